@@ -1,0 +1,145 @@
+//! What a link can be told.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+/// The priority of the registration constructor when none is chosen.
+pub const DEFAULT_PRIORITY: u16 = 200;
+
+/// The highest priority that leaves room for the two later stages before ordinary constructors.
+pub const MAX_PRIORITY: u16 = 65532;
+
+/// The form of the output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Emit {
+    /// An x86_64 ELF object.
+    #[default]
+    Object,
+    /// x86_64 assembly.
+    Assembly,
+    /// LLVM bitcode.
+    Bitcode,
+    /// LLVM bitcode with a ThinLTO summary.
+    ThinBitcode,
+    /// Textual LLVM IR.
+    Ir,
+}
+
+impl Emit {
+    /// The form that a file's extension suggests; an object if it suggests none.
+    pub fn for_path(path: &Path) -> Self {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("s") => Self::Assembly,
+            Some("bc") => Self::Bitcode,
+            Some("ll") => Self::Ir,
+            _ => Self::Object,
+        }
+    }
+}
+
+/// When a CUDA module with managed variables is initialised.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ManagedInit {
+    /// Before `main`, at the priority after registration.
+    #[default]
+    Eager,
+    /// At the first host access, for programs that fork or choose their GPU in `main`.
+    Lazy,
+}
+
+/// How debug sections are compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DebugCompression {
+    /// With zlib.
+    Zlib,
+    /// With zstd.
+    Zstd,
+}
+
+/// Where split DWARF goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SplitDwarf {
+    /// The name that the object records.
+    pub name: String,
+    /// The file to write; with none, the split sections stay in the object.
+    pub output: Option<PathBuf>,
+}
+
+/// Code generation settings that LLVM IR does not record.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Codegen {
+    /// 0 to 3, as in `llc`.
+    pub level: u8,
+    /// Give each function its own section.
+    pub function_sections: bool,
+    /// Give each variable its own section.
+    pub data_sections: bool,
+    /// Name such sections after their symbols.
+    pub unique_section_names: bool,
+    /// Emit the table that `--icf=safe` needs. GNU as rejects it, so assembly never has one.
+    pub address_significance: bool,
+    /// Use emulated thread-local storage.
+    pub emulated_tls: bool,
+    /// Emit `.stack_sizes`.
+    pub stack_size_section: bool,
+    /// Compress debug sections.
+    pub debug_compression: Option<DebugCompression>,
+    /// Split DWARF off the object.
+    pub split_dwarf: Option<SplitDwarf>,
+}
+
+impl Default for Codegen {
+    fn default() -> Self {
+        Self {
+            level: 2,
+            function_sections: false,
+            data_sections: false,
+            unique_section_names: true,
+            address_significance: true,
+            emulated_tls: false,
+            stack_size_section: false,
+            debug_compression: None,
+            split_dwarf: None,
+        }
+    }
+}
+
+/// The options of a [`Link`](crate::Link). The defaults are those of the command.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The form of the output; with none, it follows the output's extension.
+    pub emit: Option<Emit>,
+    /// Code generation settings.
+    pub codegen: Codegen,
+    /// A pass pipeline, as in `opt`, to run after registration.
+    pub passes: Option<String>,
+    /// The priority of registration. With none it is [`DEFAULT_PRIORITY`], or what the objects of a
+    /// device link were made with.
+    pub priority: Option<u16>,
+    /// When managed variables are initialised.
+    pub managed_init: ManagedInit,
+    /// Make one unit of a larger program, to be device-linked later.
+    pub rdc: bool,
+    /// Skip the comparison with the device code, and accept opaque bytes as an image.
+    pub no_check: bool,
+    /// Supply the entries of flang's CUDA runtime that only forward to cudart.
+    pub builtin_cuf_runtime: bool,
+    /// The CUDA toolkit; with none, `CUDA_PATH` and then `PATH` are searched.
+    pub cuda_path: Option<PathBuf>,
+    /// The architectures for device IR that names none, such as `sm_90` or `gfx90a`.
+    pub default_archs: Vec<String>,
+    /// How many cores to use; with none, all.
+    pub jobs: Option<NonZeroUsize>,
+    /// Keep intermediate files in this folder.
+    pub save_temps: Option<PathBuf>,
+    /// Print each external command to standard error.
+    pub verbose: bool,
+}
+
+impl Options {
+    pub(crate) fn job_count(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
