@@ -1,0 +1,187 @@
+//! The command line as clap sees it.
+
+use crate::options::{Codegen, Emit, MAX_PRIORITY, ManagedInit, Options};
+use crate::{inspect, output};
+use clap::builder::{PossibleValue, ValueHint};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
+       fatlink inspect [OPTIONS] FILE...
+       fatlink cc COMPILER ARG...";
+
+const NOTES: &str = "A run of hosts and the run of --device options after it form one runtime module.
+Files are recognised by content; - is standard input; @FILE reads arguments from a file.
+Exit status: 0 on success, 1 on an error, 2 on wrong usage.";
+
+/// Checks, registers and embeds GPU device code: host LLVM IR in, an x86_64 object out
+#[derive(Parser)]
+#[command(name = "fatlink", version, override_usage = USAGE, after_help = NOTES)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, args_override_self = true)]
+#[command(arg_required_else_help = true, disable_help_subcommand = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub link: LinkArguments,
+    #[command(flatten)]
+    pub print: Print,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show the GPU code in a file, and what it registers
+    Inspect(inspect::Args),
+    /// Run a compiler command, with its CUDA and HIP units going through fatlink
+    Cc {
+        /// The compiler and its usual arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER ARG")]
+        #[arg(value_hint = ValueHint::CommandWithArguments)]
+        command: Vec<OsString>,
+    },
+}
+
+#[derive(Args)]
+pub struct LinkArguments {
+    /// Host bitcode or IR; for a device link, objects and archives
+    #[arg(value_name = "HOST", required_unless_present = "Print")]
+    pub hosts: Vec<PathBuf>,
+    /// Device code: fatbin, cubin, PTX, HIP bundle, AMDGPU code object, bitcode or IR
+    #[arg(long = "device", visible_alias = "fatbin", value_name = "FILE")]
+    pub devices: Vec<PathBuf>,
+    /// The output; - is standard output
+    #[arg(short, long, value_name = "OUT", required_unless_present = "Print")]
+    pub output: Option<PathBuf>,
+    /// The form of the output [default: by its extension, else obj]
+    #[arg(long, value_name = "FORM")]
+    emit: Option<Emit>,
+    /// Write textual IR, like --emit ll
+    #[arg(short = 'S', conflicts_with = "emit")]
+    textual: bool,
+    /// The level of code generation, 0 to 3
+    #[arg(short = 'O', default_value_t = Codegen::default().level, value_parser = value_parser!(u8).range(0..=3))]
+    level: u8,
+    /// Run a pass pipeline, as in opt, after registration
+    #[arg(long, value_name = "PIPELINE")]
+    passes: Option<String>,
+    /// Give each function its own section
+    #[arg(long)]
+    function_sections: bool,
+    /// Give each variable its own section
+    #[arg(long)]
+    data_sections: bool,
+    /// Make one unit of a larger program, to be device-linked later
+    #[arg(long)]
+    rdc: bool,
+    /// Register at constructor priority N, and initialise at N+1 [default: 200]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(0..=i64::from(MAX_PRIORITY)))]
+    priority: Option<u16>,
+    /// When CUDA managed variables are initialised
+    #[arg(long, value_name = "WHEN", default_value = "eager")]
+    managed_init: ManagedInit,
+    /// Skip the comparison with the device code, and accept opaque images
+    #[arg(long)]
+    no_check: bool,
+    /// Supply the entries of flang's CUDA runtime that only forward to cudart
+    #[arg(long)]
+    builtin_cuf_runtime: bool,
+    /// An architecture for device IR that names none, such as sm_90; may be repeated
+    #[arg(long = "default-arch", value_name = "ARCH", value_delimiter = ',')]
+    default_archs: Vec<String>,
+    /// The CUDA toolkit [default: $CUDA_PATH, else found on PATH]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    cuda_path: Option<PathBuf>,
+    /// How many cores to use [default: all]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Keep intermediate files in DIR [default: OUT.temps]
+    #[arg(long, value_name = "DIR", require_equals = true, value_hint = ValueHint::DirPath)]
+    save_temps: Option<Option<PathBuf>>,
+    /// Print the time that each phase took
+    #[arg(long)]
+    pub time: bool,
+    /// Print each external command
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Print a file and exit")]
+pub struct Print {
+    /// fatlink/managed.h, which makes __managed__ work
+    #[arg(long = "print-header", exclusive = true)]
+    pub header: bool,
+    /// The linker script for more than 2 GiB of images
+    #[arg(long = "print-linker-script", exclusive = true)]
+    pub linker_script: bool,
+    /// The manual page
+    #[arg(long = "print-man-page", exclusive = true)]
+    pub man_page: bool,
+    /// Completions for a shell
+    #[arg(long = "print-completions", value_name = "SHELL", exclusive = true)]
+    pub completions: Option<clap_complete::Shell>,
+}
+
+impl LinkArguments {
+    pub fn form(&self, output: &Path) -> Emit {
+        self.emit.unwrap_or_else(|| if self.textual { Emit::Ir } else { Emit::for_path(output) })
+    }
+
+    pub fn options(&self, output: &Path) -> Options {
+        let beside_output = || {
+            let is_stream = output::is_standard_stream(output) || output.starts_with("/dev");
+            if is_stream { Path::new("fatlink") } else { output }.with_added_extension("temps")
+        };
+        Options {
+            emit: Some(self.form(output)),
+            codegen: Codegen {
+                level: self.level,
+                function_sections: self.function_sections,
+                data_sections: self.data_sections,
+                ..Codegen::default()
+            },
+            passes: self.passes.clone(),
+            priority: self.priority,
+            managed_init: self.managed_init,
+            rdc: self.rdc,
+            no_check: self.no_check,
+            builtin_cuf_runtime: self.builtin_cuf_runtime,
+            cuda_path: self.cuda_path.clone(),
+            default_archs: self.default_archs.clone(),
+            jobs: self.jobs,
+            save_temps: self.save_temps.clone().map(|folder| folder.unwrap_or_else(beside_output)),
+            verbose: self.verbose,
+        }
+    }
+}
+
+impl ValueEnum for Emit {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Object, Self::Assembly, Self::Bitcode, Self::ThinBitcode, Self::Ir]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Object => "obj",
+            Self::Assembly => "asm",
+            Self::Bitcode => "bc",
+            Self::ThinBitcode => "thin-bc",
+            Self::Ir => "ll",
+        }))
+    }
+}
+
+impl ValueEnum for ManagedInit {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Eager, Self::Lazy]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Eager => "eager",
+            Self::Lazy => "lazy",
+        }))
+    }
+}
