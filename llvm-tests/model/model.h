@@ -1,0 +1,102 @@
+// A strict stand-in for the CUDA and HIP runtimes. See docs/testing.md.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace model {
+
+/// Prints the complaint and ends the program with status 70.
+[[noreturn, gnu::format(printf, 1, 2)]] void fail(const char *format, ...);
+#define REQUIRE(condition, ...) ((condition) ? (void)0 : model::fail(__VA_ARGS__))
+
+/// Every entry point holds this for its whole length.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
+
+/// False under MODEL_NO_GPU.
+bool has_gpu();
+
+struct Symbol {
+  bool kernel, managed;
+  size_t size;
+  const char *initial; // null for zeros
+};
+
+struct Image {
+  std::string contents;  // "sm_80 compute_80"
+  bool readable = false; // whether it holds uncompressed machine code, the source of `symbols`
+  std::map<std::string, Symbol> symbols;
+};
+
+Image read_fatbin(const char *bytes);
+Image read_bundle(const char *bytes);
+
+struct Wrapper {
+  uint32_t magic, version;
+  const char *image;
+  const void *prelinked;
+};
+
+struct Dim {
+  unsigned x, y, z;
+};
+
+enum class Kind { Kernel, Variable, Managed, Surface, Texture };
+
+struct Module;
+
+struct Entry {
+  Module *module;
+  Kind kind;
+  void *key;
+  std::string name;
+  size_t size;
+  void *storage = nullptr;
+};
+
+struct Module {
+  int number;
+  Image image;
+  bool ended = false, initialised = false, unregistered = false;
+  std::vector<Entry *> entries = {};
+
+  static Module *open(Image image);
+  static Module &from(void *handle);
+  Entry &add(Kind kind, void *key, const char *name, size_t size, const std::string &details);
+  void close();
+  void log(const std::string &event) const;
+
+  /// A symbol of this module's device code as compiled for the CPU, or null.
+  void *simulated(const std::string &name);
+  /// Where a variable lives on the "device".
+  void *storage(Entry &entry);
+
+private:
+  void *library = nullptr;
+};
+
+/// The live registration of an address, or null.
+Entry *find(const void *key);
+/// Where a registered variable lives on the "device". A managed one goes by its slot or its contents.
+void *symbol_address(const void *key, size_t *size = nullptr);
+
+void register_kernel(void *handle, void *key, const char *name, const char *again, int limit, void *const (&unused)[5]);
+void register_variable(void *handle, void *shadow, const char *name, const char *again, int external, size_t size,
+                       int constant, int global);
+void push_configuration(Dim grid, Dim block, size_t shared, void *stream);
+void pop_configuration(Dim *grid, Dim *block, size_t *shared, void **stream);
+void launch(const void *key, Dim grid, Dim block, void **arguments, size_t shared, void *stream);
+
+enum class Memory { Device, Managed, Pinned };
+/// The numbers of cudaMemcpyKind and hipMemcpyKind.
+enum Direction { HostToHost, HostToDevice, DeviceToHost, DeviceToDevice, Inferred };
+
+void adopt(void *start, size_t size, Memory memory);
+void *allocate(size_t size, Memory memory);
+void release(void *start, bool pinned);
+void copy(void *to, const void *from, size_t size, int direction);
+
+} // namespace model
