@@ -71,7 +71,12 @@ impl Blob {
     }
 
     pub fn new(name: &str, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), start: 0, len: bytes.len() as u64, storage: Arc::new(Storage::Memory(bytes)) }
+        Self {
+            name: name.into(),
+            start: 0,
+            len: bytes.len() as u64,
+            storage: Arc::new(Storage::Memory(bytes)),
+        }
     }
 
     /// How diagnostics refer to these bytes.
@@ -81,6 +86,11 @@ impl Blob {
 
     pub fn renamed(self, name: &str) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// Where this range starts in the whole file.
+    pub fn offset(&self) -> u64 {
+        self.start
     }
 
     pub fn len(&self) -> u64 {
@@ -93,7 +103,11 @@ impl Blob {
 
     /// An error about the byte at `offset` of this range; it reports the offset in the whole file.
     pub fn damaged(&self, offset: u64, cause: impl Into<String>) -> Error {
-        Error::Damaged { file: self.name.to_string(), offset: self.start.saturating_add(offset), cause: cause.into() }
+        Error::Damaged {
+            file: self.name.to_string(),
+            offset: self.start.saturating_add(offset),
+            cause: cause.into(),
+        }
     }
 
     /// A part of this range. `what` names it in the error if it does not fit.

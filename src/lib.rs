@@ -2,6 +2,7 @@
 
 mod blob;
 mod error;
+mod image;
 mod inventory;
 mod limits;
 mod options;

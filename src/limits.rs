@@ -8,3 +8,15 @@ pub const RESPONSE_FILE_DEPTH: usize = 32;
 
 /// Words in all response files of one command.
 pub const ARGUMENTS: usize = 500_000;
+
+/// Images in one file or section of device code, and members of one archive.
+pub const CONTAINER_ENTRIES: u64 = 1 << 20;
+
+/// One compressed image or bundle, once decompressed.
+pub const DECOMPRESSED_BYTES: u64 = 16 << 30;
+
+/// Archives within archives.
+pub const ARCHIVE_DEPTH: usize = 8;
+
+/// How far the names in an ELF string table may add up to more than four times its size.
+pub const SHARED_NAME_BYTES: u64 = 256 << 20;

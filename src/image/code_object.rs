@@ -1,0 +1,168 @@
+//! AMDGPU code objects, version 3 and later, as LLVM's "User Guide for AMDGPU Backend" describes them.
+
+use super::elf::{self, Elf, Place};
+use super::fields::Fields;
+use super::{Arch, Binding, Listing, Symbol, SymbolKind};
+use crate::blob::Blob;
+use crate::error::Result;
+use rmpv::ValueRef;
+use rmpv::decode::read_value_ref_with_max_depth;
+use std::collections::hash_map::Entry;
+
+/// The processors by `EF_AMDGPU_MACH`, from `FIRST_PROCESSOR` on. LLVM 22 has retired 940 and 941.
+#[rustfmt::skip]
+const PROCESSORS: [&str; 64] = [
+    "600", "601", "700", "701", "702", "703", "704", "",
+    "801", "802", "803", "810", "900", "902", "904", "906",
+    "908", "909", "90c", "1010", "1011", "1012", "1030", "1031",
+    "1032", "1033", "602", "705", "805", "1035", "1034", "90a",
+    "940", "1100", "1013", "1150", "1103", "1036", "1101", "1102",
+    "1200", "1250", "1151", "941", "942", "", "1201", "950",
+    "", "9-generic", "10-1-generic", "10-3-generic", "11-generic", "1152", "", "",
+    "1153", "12-generic", "1251", "", "", "", "", "9-4-generic",
+];
+const FIRST_PROCESSOR: u32 = 0x20;
+/// `ELFABIVERSION_AMDGPU_HSA_V4`, from which each feature has two bits: unsupported, any, off, on.
+const ABI_VERSION_4: u8 = 2;
+
+const NT_AMDGPU_METADATA: u32 = 32;
+const METADATA_DEPTH: usize = 32;
+
+pub fn arch(elf: &Elf) -> Result<Arch> {
+    let machine = elf.flags & 0xff;
+    let processor = PROCESSORS.get(machine.wrapping_sub(FIRST_PROCESSOR) as usize).unwrap_or(&"");
+    let mut id = format!("gfx{processor}");
+    for (feature, bits, version_3_bit) in [("xnack", 8, 8), ("sramecc", 10, 9)] {
+        match (elf.abi_version >= ABI_VERSION_4, elf.flags >> bits & 3, elf.flags >> version_3_bit & 1) {
+            (true, 2, _) => id += &format!(":{feature}-"),
+            (true, 3, _) | (false, _, 1) => id += &format!(":{feature}+"),
+            _ => {}
+        }
+    }
+    Arch::parse(&id)
+        .ok_or_else(|| elf.damaged(elf::FLAGS_OFFSET, format!("unknown AMDGPU processor {machine:#x}")))
+}
+
+pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
+    listing.relocatable = elf.is_relocatable();
+    let mut companions = Vec::new();
+    for symbol in elf.symbols()? {
+        let kind = if symbol.kind == elf::STT_FUNC { SymbolKind::Function } else { SymbolKind::Variable };
+        match symbol.place {
+            Place::Undefined if symbol.binding == Binding::Global => listing.undefined.push(symbol.name),
+            Place::Section(section) if symbol.name.ends_with(".kd") || symbol.name.ends_with(".managed") => {
+                companions.push((symbol, section));
+            }
+            Place::Section(_) | Place::Common if matches!(symbol.kind, elf::STT_FUNC | elf::STT_OBJECT) => {
+                listing.symbols.insert(symbol.name, Symbol::new(kind, symbol.size, symbol.binding));
+            }
+            _ => {}
+        }
+    }
+    // A kernel is a function with a descriptor; a managed variable is a pointer with an object.
+    let mut relocated = RelocatedOffsets::default();
+    for (companion, section) in companions {
+        let Some((name, suffix)) = companion.name.rsplit_once('.') else { continue };
+        let Some(symbol) = listing.symbols.get_mut(name) else { continue };
+        if suffix == "kd" {
+            symbol.kind = SymbolKind::Kernel;
+        } else {
+            (symbol.kind, symbol.size) = (SymbolKind::Managed, companion.size);
+            symbol.initial = initial_value(elf, &companion, section, &mut relocated)?;
+        }
+    }
+    for section in elf.sections.iter().filter(|section| section.kind == elf::SHT_NOTE) {
+        for note in metadata_notes(&elf.data(section)?)? {
+            add_arguments(&note.contents()?, listing)
+                .ok_or_else(|| note.damaged(0, "invalid kernel metadata"))?;
+        }
+    }
+    Ok(())
+}
+
+/// For each section asked about, the sorted offsets that relocations write to.
+type RelocatedOffsets = foldhash::HashMap<usize, Vec<u64>>;
+
+fn initial_value(
+    elf: &Elf,
+    object: &elf::Symbol,
+    index: usize,
+    relocated: &mut RelocatedOffsets,
+) -> Result<Option<Blob>> {
+    let section = &elf.sections[index];
+    if section.kind == elf::SHT_NOBITS {
+        return elf.data(section).map(Some);
+    }
+    let offsets = match relocated.entry(index) {
+        Entry::Occupied(entry) => entry.into_mut(),
+        Entry::Vacant(entry) => {
+            let offsets =
+                entry.insert(elf.relocations(index)?.iter().map(|relocation| relocation.offset).collect());
+            offsets.sort_unstable();
+            offsets
+        }
+    };
+    let next = offsets.get(offsets.partition_point(|&offset| offset < object.value));
+    if next.is_some_and(|offset| offset - object.value < object.size) {
+        return Ok(None);
+    }
+    elf.symbol_data(section, object).map(Some)
+}
+
+fn metadata_notes(section: &Blob) -> Result<Vec<Blob>> {
+    let mut notes = Vec::new();
+    let mut offset = 0;
+    while offset < section.len() {
+        let header = section.read(offset, 12, "note header")?;
+        let mut fields = Fields(&header);
+        let (name_len, len, kind) = (u64::from(fields.u32()), u64::from(fields.u32()), fields.u32());
+        let start = offset + 12 + name_len.next_multiple_of(4);
+        if kind == NT_AMDGPU_METADATA {
+            notes.push(section.slice(start, len, "metadata note")?);
+        }
+        offset = start + len.next_multiple_of(4);
+    }
+    Ok(notes)
+}
+
+/// Decodes the MessagePack a kernel at a time; as one tree it would take many times its size.
+fn add_arguments(mut metadata: &[u8], listing: &mut Listing) -> Option<()> {
+    let input = &mut metadata;
+    for _ in 0..rmp::decode::read_map_len(input).ok()? {
+        if text(&next_value(input)?)? != "amdhsa.kernels" {
+            next_value(input)?;
+            continue;
+        }
+        for _ in 0..rmp::decode::read_array_len(input).ok()? {
+            let kernel = next_value(input)?;
+            let name = text(field(&kernel, ".symbol")?)?.strip_suffix(".kd");
+            if let Some(symbol) = name.and_then(|name| listing.symbols.get_mut(name)) {
+                symbol.arguments = Some(argument_sizes(&kernel)?);
+            }
+        }
+    }
+    Some(())
+}
+
+fn argument_sizes(kernel: &ValueRef) -> Option<Vec<u64>> {
+    let Some(arguments) = field(kernel, ".args") else { return Some(Vec::new()) };
+    let is_hidden = |argument| {
+        field(argument, ".value_kind").and_then(text).is_some_and(|kind| kind.starts_with("hidden_"))
+    };
+    let explicit = arguments.as_array()?.iter().filter(|argument| !is_hidden(argument));
+    explicit.map(|argument| field(argument, ".size")?.as_u64()).collect()
+}
+
+fn next_value<'a>(input: &mut &'a [u8]) -> Option<ValueRef<'a>> {
+    read_value_ref_with_max_depth(input, METADATA_DEPTH).ok()
+}
+
+fn field<'a, 'b>(map: &'a ValueRef<'b>, name: &str) -> Option<&'a ValueRef<'b>> {
+    let ValueRef::Map(pairs) = map else { return None };
+    pairs.iter().find(|(key, _)| text(key) == Some(name)).map(|(_, value)| value)
+}
+
+fn text<'a>(value: &'a ValueRef) -> Option<&'a str> {
+    let ValueRef::String(text) = value else { return None };
+    text.as_str()
+}

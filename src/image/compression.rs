@@ -1,0 +1,137 @@
+//! Decompression that trusts no stated size: memory grows only as data arrives.
+
+use crate::blob::Blob;
+use crate::error::{Error, Result};
+use crate::limits;
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+/// Larger contents go to an unnamed temporary file.
+const IN_MEMORY_BYTES: u64 = 64 << 20;
+const BUFFER_BYTES: usize = 128 << 10;
+const LZ4_BEST_RATIO: u64 = 255;
+/// clang compresses with a window as large as the bundle, above zstd's default limit.
+const ZSTD_WINDOW_LOG: u32 = 31;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Compression {
+    /// One raw block, without a frame.
+    Lz4,
+    Zlib,
+    Zstd,
+}
+
+impl Compression {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lz4 => "lz4",
+            Self::Zlib => "zlib",
+            Self::Zstd => "zstd",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Compressed {
+    pub method: Compression,
+    /// A zlib or zstd stream may be followed by other data.
+    pub stream: Blob,
+    /// The size that the container states for the contents.
+    pub size: u64,
+}
+
+pub struct Expanded {
+    pub contents: Blob,
+    /// Where the stream ended.
+    pub stream_len: u64,
+}
+
+impl Compressed {
+    pub fn expand(&self) -> Result<Expanded> {
+        if self.size > limits::DECOMPRESSED_BYTES {
+            let (size, limit) = (self.size, limits::DECOMPRESSED_BYTES);
+            let cause = format!("the decompressed size of {size} bytes is above the limit of {limit}");
+            return Err(self.stream.damaged(0, cause));
+        }
+        let name = format!("{} (decompressed from {:#x})", self.stream.name(), self.stream.offset());
+        let mut input = BufReader::with_capacity(BUFFER_BYTES, Reader { blob: &self.stream, position: 0 });
+        let (contents, stream_len) = match self.method {
+            Compression::Lz4 => (Blob::new(&name, self.expand_lz4()?), self.stream.len()),
+            Compression::Zlib => {
+                (self.collect(&name, flate2::bufread::ZlibDecoder::new(&mut input))?, consumed(&input))
+            }
+            Compression::Zstd => {
+                let decoder = zstd_decoder(&mut input).map_err(|cause| self.invalid(cause))?;
+                (self.collect(&name, decoder)?, consumed(&input))
+            }
+        };
+        if contents.len() != self.size {
+            return Err(self.wrong_size());
+        }
+        Ok(Expanded { contents, stream_len })
+    }
+
+    fn expand_lz4(&self) -> Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        if self.size / LZ4_BEST_RATIO > self.stream.len()
+            || contents.try_reserve_exact(self.size as usize).is_err()
+        {
+            return Err(self.wrong_size());
+        }
+        contents.resize(self.size as usize, 0);
+        let len = lz4_flex::block::decompress_into(&self.stream.contents()?, &mut contents);
+        contents.truncate(len.map_err(|cause| self.invalid(cause))?);
+        Ok(contents)
+    }
+
+    fn collect(&self, name: &str, decoder: impl Read) -> Result<Blob> {
+        // One byte more than stated shows a stream that is too long.
+        let mut decoder = decoder.take(self.size + 1);
+        if self.size <= IN_MEMORY_BYTES {
+            let mut contents = Vec::with_capacity(self.size as usize + 1);
+            decoder.read_to_end(&mut contents).map_err(|cause| self.invalid(cause))?;
+            return Ok(Blob::new(name, contents));
+        }
+        let cannot_write = || Error::io("write", format!("a temporary file for {name}"));
+        let mut file = tempfile::tempfile().map_err(cannot_write())?;
+        let mut buffer = vec![0; BUFFER_BYTES];
+        loop {
+            match decoder.read(&mut buffer).map_err(|cause| self.invalid(cause))? {
+                0 => return Blob::from_file(name, file),
+                len => file.write_all(&buffer[..len]).map_err(cannot_write())?,
+            }
+        }
+    }
+
+    fn wrong_size(&self) -> Error {
+        self.invalid(format!("it does not give the stated {} bytes", self.size))
+    }
+
+    fn invalid(&self, cause: impl std::fmt::Display) -> Error {
+        self.stream.damaged(0, format!("cannot decompress the {} data: {cause}", self.method.name()))
+    }
+}
+
+fn zstd_decoder(input: impl BufRead) -> io::Result<impl Read> {
+    let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
+    decoder.window_log_max(ZSTD_WINDOW_LOG)?;
+    Ok(decoder)
+}
+
+fn consumed(input: &BufReader<Reader>) -> u64 {
+    input.get_ref().position - input.buffer().len() as u64
+}
+
+struct Reader<'a> {
+    blob: &'a Blob,
+    position: u64,
+}
+
+impl Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = (self.blob.len() - self.position).min(buffer.len() as u64);
+        let bytes = self.blob.read(self.position, len, "compressed data").map_err(io::Error::other)?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.position += len;
+        Ok(bytes.len())
+    }
+}

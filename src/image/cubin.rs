@@ -1,0 +1,133 @@
+//! NVIDIA's ELF files. NVIDIA does not document them; this follows what ptxas 12 and 13 write.
+
+use super::arch::{Scope, Sm};
+use super::elf::{self, Elf, Place};
+use super::fields::Fields;
+use super::{Arch, Binding, Listing, Symbol, SymbolKind};
+use crate::blob::Blob;
+use crate::error::Result;
+
+/// The layout of `e_flags` before sm_100 and CUDA 13.
+const OLD_OS_ABI: u8 = 0x33;
+const OLD_FLAG_EXACT: u32 = 0x800;
+const FLAG_EXACT: u32 = 0x8;
+
+/// A variable of a relocatable cubin; linked ones use `STT_OBJECT`.
+const STT_CUDA_OBJECT: u8 = 13;
+const STO_MANAGED: u8 = 0x04;
+const STO_KERNEL: u8 = 0x10;
+const STO_SPACE: u8 = 0xe0;
+const STO_SPACE_SHARED: u8 = 0x40;
+
+pub const COMPATIBILITY_SECTION: &str = ".nv.compat";
+const COMPATIBILITY_EXACT: u8 = 0x09;
+
+/// An attribute of this format is followed by as many bytes as its value says.
+const FORMAT_SIZED: u8 = 4;
+const INFO_PARAMETER: u8 = 0x17;
+/// Replaces `INFO_PARAMETER` where a kernel's parameters pass 4 KiB.
+const INFO_LARGE_PARAMETER: u8 = 0x45;
+
+pub fn arch(elf: &Elf) -> Result<Arch> {
+    let (number, exact_flag) = if elf.os_abi == OLD_OS_ABI {
+        (elf.flags & 0xff, OLD_FLAG_EXACT)
+    } else {
+        (elf.flags >> 8 & 0xff, FLAG_EXACT)
+    };
+    let scope = if elf.flags & exact_flag != 0 || is_marked_exact(elf)? {
+        Scope::Exact
+    } else {
+        recorded_target(elf)?.map_or(Scope::Portable, |sm| sm.scope)
+    };
+    let sm = Sm::new(number, scope)
+        .ok_or_else(|| elf.damaged(elf::FLAGS_OFFSET, "the cubin names no architecture"))?;
+    Ok(sm.into())
+}
+
+fn is_marked_exact(elf: &Elf) -> Result<bool> {
+    let Some(section) = elf.section(COMPATIBILITY_SECTION)? else { return Ok(false) };
+    let mut is_exact = false;
+    for_each_attribute(&section, |id, mut value| is_exact |= id == COMPATIBILITY_EXACT && value.u8() == 1)?;
+    Ok(is_exact)
+}
+
+/// The `-arch` in the note on the tool that made the cubin: the only trace of an `f` target.
+fn recorded_target(elf: &Elf) -> Result<Option<Sm>> {
+    let Some(note) = elf.section(".note.nv.tkinfo")? else { return Ok(None) };
+    let note = note.contents()?;
+    let note = String::from_utf8_lossy(&note);
+    Ok(note.split_once("-arch sm_").and_then(|(_, rest)| Sm::parse(rest.split([' ', '\0']).next()?)))
+}
+
+pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
+    listing.relocatable = elf.is_relocatable();
+    for symbol in elf.symbols()? {
+        let is_variable = matches!(symbol.kind, elf::STT_OBJECT | STT_CUDA_OBJECT);
+        if !(is_variable || symbol.kind == elf::STT_FUNC) || symbol.other & STO_SPACE == STO_SPACE_SHARED {
+            continue;
+        }
+        let section = match symbol.place {
+            Place::Section(index) => &elf.sections[index].name,
+            Place::Common => ".nv.global",
+            Place::Undefined if symbol.binding == Binding::Global => {
+                listing.undefined.push(symbol.name);
+                continue;
+            }
+            Place::Undefined | Place::Other => continue,
+        };
+        // The other constant banks hold kernel parameters and the compiler's own tables.
+        let is_constant = section == ".nv.constant3";
+        let kind = match is_variable {
+            false if symbol.other & STO_KERNEL != 0 => SymbolKind::Kernel,
+            false => SymbolKind::Function,
+            true if !is_constant && !section.starts_with(".nv.global") => continue,
+            true if symbol.other & STO_MANAGED != 0 => SymbolKind::Managed,
+            true => SymbolKind::Variable,
+        };
+        let constant = is_variable.then_some(is_constant);
+        listing
+            .symbols
+            .insert(symbol.name, Symbol { constant, ..Symbol::new(kind, symbol.size, symbol.binding) });
+    }
+    for section in &elf.sections {
+        let symbol = section.name.strip_prefix(".nv.info.").and_then(|name| listing.symbols.get_mut(name));
+        if let Some(kernel) = symbol.filter(|symbol| symbol.kind == SymbolKind::Kernel) {
+            kernel.arguments = Some(argument_sizes(&elf.data(section)?)?);
+        }
+    }
+    Ok(())
+}
+
+fn argument_sizes(info: &Blob) -> Result<Vec<u64>> {
+    let mut arguments = Vec::new();
+    for_each_attribute(info, |id, mut value| {
+        let (ordinal, size_and_flags) = (value.skip(4).u16(), value.skip(2).u32());
+        match id {
+            INFO_PARAMETER => arguments.push((ordinal, size_and_flags >> 18)),
+            INFO_LARGE_PARAMETER => arguments.push((ordinal, size_and_flags & 0xffff)),
+            _ => {}
+        }
+    })?;
+    arguments.sort_unstable();
+    Ok(arguments.into_iter().map(|(_, size)| size.into()).collect())
+}
+
+/// Walks `.nv.info` or `.nv.compat`: records of u8 format, u8 id and u16 value.
+fn for_each_attribute(section: &Blob, mut visit: impl FnMut(u8, Fields)) -> Result<()> {
+    let bytes = section.contents()?;
+    let mut rest = &bytes[..];
+    while let Some((&[format, id, low, high], after)) = rest.split_first_chunk() {
+        if format != FORMAT_SIZED {
+            visit(id, Fields(&[low, high]));
+            rest = after;
+            continue;
+        }
+        let offset = (bytes.len() - rest.len()) as u64;
+        let split = after.split_at_checked(u16::from_le_bytes([low, high]).into());
+        let (value, after) =
+            split.ok_or_else(|| section.damaged(offset, "an attribute runs past its section"))?;
+        visit(id, Fields(value));
+        rest = after;
+    }
+    Ok(())
+}

@@ -1,0 +1,306 @@
+//! A reader for little-endian ELF64: host files, cubins and code objects.
+//!
+//! The `object` crate wants a file in memory, and its errors carry no offset.
+
+use super::Binding;
+use super::fields::{Fields, until_nul};
+use crate::blob::Blob;
+use crate::error::{Error, Result};
+use crate::limits;
+use std::borrow::Cow;
+
+pub const MAGIC: [u8; 4] = *b"\x7fELF";
+pub const MACHINE_OFFSET: usize = 18;
+pub const FLAGS_OFFSET: u64 = 48;
+
+pub const ET_REL: u16 = 1;
+pub const EM_X86_64: u16 = 62;
+pub const EM_CUDA: u16 = 190;
+pub const EM_AMDGPU: u16 = 224;
+pub const SHT_NOTE: u32 = 7;
+pub const SHT_NOBITS: u32 = 8;
+pub const STT_OBJECT: u8 = 1;
+pub const STT_FUNC: u8 = 2;
+
+const SHT_SYMTAB: u32 = 2;
+const SHT_RELA: u32 = 4;
+const SHT_REL: u32 = 9;
+const SHT_DYNSYM: u32 = 11;
+const SHT_SYMTAB_SHNDX: u32 = 18;
+const SHF_ALLOC: u64 = 2;
+const SHN_LORESERVE: u16 = 0xff00;
+const SHN_COMMON: u16 = 0xfff2;
+const SHN_XINDEX: u16 = 0xffff;
+
+const HEADER_BYTES: u64 = 64;
+const SECTION_BYTES: u64 = 64;
+const SYMBOL_BYTES: usize = 24;
+
+#[derive(Debug)]
+pub struct Elf {
+    pub file_type: u16,
+    pub machine: u16,
+    pub os_abi: u8,
+    pub abi_version: u8,
+    pub flags: u32,
+    pub sections: Vec<Section>,
+    blob: Blob,
+}
+
+#[derive(Debug)]
+pub struct Section {
+    pub name: String,
+    pub kind: u32,
+    pub address: u64,
+    pub size: u64,
+    /// For relocations, the section that they apply to.
+    pub info: u32,
+    flags: u64,
+    offset: u64,
+    link: u32,
+    name_offset: u32,
+}
+
+#[derive(Debug)]
+pub struct Symbol {
+    pub name: String,
+    pub kind: u8,
+    pub binding: Binding,
+    pub other: u8,
+    pub place: Place,
+    pub value: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Undefined,
+    /// A valid index into `Elf::sections`.
+    Section(usize),
+    Common,
+    /// Absolute, or special to the machine.
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Relocation {
+    pub offset: u64,
+    /// An index into `Elf::symbols`, not yet checked.
+    pub symbol: usize,
+    pub addend: i64,
+}
+
+impl Elf {
+    pub fn parse(blob: &Blob) -> Result<Self> {
+        let header = blob.read(0, HEADER_BYTES, "ELF header")?;
+        let mut fields = Fields(&header);
+        let (magic, class, encoding) = (fields.bytes(), fields.u8(), fields.u8());
+        if (magic, class, encoding) != (MAGIC, 2, 1) {
+            return Err(blob.damaged(0, "not a 64-bit little-endian ELF file"));
+        }
+        let (os_abi, abi_version) = (fields.skip(1).u8(), fields.u8());
+        let (file_type, machine) = (fields.skip(7).u16(), fields.u16());
+        let (table, flags) = (fields.skip(20).u64(), fields.u32());
+        let (count, names) = (fields.skip(8).u16(), fields.u16());
+        let blob = blob.clone();
+        let mut elf = Self { file_type, machine, os_abi, abi_version, flags, sections: Vec::new(), blob };
+        if table != 0 {
+            elf.read_sections(table, count, names)?;
+        }
+        Ok(elf)
+    }
+
+    fn read_sections(&mut self, table: u64, count: u16, names: u16) -> Result<()> {
+        // Numbers too large for the file header are kept in section 0.
+        let first = Section::parse(&self.blob.read(table, SECTION_BYTES, "section header")?);
+        let count = if count == 0 { first.size } else { count.into() };
+        let names = if names == SHN_XINDEX { first.link } else { names.into() };
+        let headers = self.blob.read(table, count.saturating_mul(SECTION_BYTES), "section table")?;
+        self.sections = headers.chunks_exact(SECTION_BYTES as usize).map(Section::parse).collect();
+        let names = self.string_table(names, table)?;
+        let mut names = Strings::new(&names)?;
+        for section in &mut self.sections {
+            section.name = names.get(section.name_offset)?;
+        }
+        Ok(())
+    }
+
+    pub fn is_relocatable(&self) -> bool {
+        self.file_type == ET_REL
+    }
+
+    pub fn damaged(&self, offset: u64, cause: impl Into<String>) -> Error {
+        self.blob.damaged(offset, cause)
+    }
+
+    /// A section's bytes; none if it takes no room in the file.
+    pub fn data(&self, section: &Section) -> Result<Blob> {
+        if section.kind == SHT_NOBITS {
+            return self.blob.slice(0, 0, "section");
+        }
+        self.blob.slice(section.offset, section.size, &format!("section `{}`", section.name.escape_debug()))
+    }
+
+    /// The bytes of every section called `name`.
+    pub fn sections_named(&self, name: &str) -> Result<Vec<Blob>> {
+        self.sections
+            .iter()
+            .filter(|section| section.name == name)
+            .map(|section| self.data(section))
+            .collect()
+    }
+
+    /// The first section called `name`.
+    pub fn section(&self, name: &str) -> Result<Option<Blob>> {
+        self.sections
+            .iter()
+            .find(|section| section.name == name)
+            .map(|section| self.data(section))
+            .transpose()
+    }
+
+    /// The bytes of a symbol that is defined in `section`.
+    pub fn symbol_data(&self, section: &Section, symbol: &Symbol) -> Result<Blob> {
+        self.data(section)?.slice(symbol.value.wrapping_sub(section.address), symbol.size, "symbol")
+    }
+
+    /// In a linked file, the bytes from `address` to the end of its section.
+    pub fn data_at(&self, address: u64) -> Result<Option<Blob>> {
+        let holds = |section: &&Section| {
+            section.flags & SHF_ALLOC != 0
+                && section.kind != SHT_NOBITS
+                && address.checked_sub(section.address).is_some_and(|offset| offset < section.size)
+        };
+        let section = self.sections.iter().find(holds);
+        section
+            .map(|section| super::fields::tail(&self.data(section)?, address - section.address))
+            .transpose()
+    }
+
+    /// The symbol table, or the dynamic one of a stripped file, with the null symbol first.
+    pub fn symbols(&self) -> Result<Vec<Symbol>> {
+        let find = |kind| self.sections.iter().position(|section| section.kind == kind);
+        let Some(index) = find(SHT_SYMTAB).or_else(|| find(SHT_DYNSYM)) else { return Ok(Vec::new()) };
+        let section = &self.sections[index];
+        let (table, names) = (self.data(section)?, self.string_table(section.link, section.offset)?);
+        let mut names = Strings::new(&names)?;
+        let large_indices = self.large_indices(index)?;
+        let read = |(number, bytes): (usize, &[u8])| {
+            let mut fields = Fields(bytes);
+            let (name, info, other) = (names.get(fields.u32())?, fields.u8(), fields.u8());
+            let place = match fields.u16() {
+                0 => Place::Undefined,
+                SHN_COMMON => Place::Common,
+                SHN_XINDEX => Place::Section(Fields(&large_indices).skip(number * 4).u32() as usize),
+                SHN_LORESERVE.. => Place::Other,
+                index => Place::Section(index.into()),
+            };
+            if matches!(place, Place::Section(index) if index >= self.sections.len()) {
+                return Err(
+                    table.damaged((number * SYMBOL_BYTES) as u64, "a symbol's section does not exist")
+                );
+            }
+            let binding = match info >> 4 {
+                0 => Binding::Local,
+                1 => Binding::Global,
+                _ => Binding::Weak,
+            };
+            Ok(Symbol {
+                name,
+                kind: info & 0xf,
+                binding,
+                other,
+                place,
+                value: fields.u64(),
+                size: fields.u64(),
+            })
+        };
+        table.contents()?.chunks_exact(SYMBOL_BYTES).enumerate().map(read).collect()
+    }
+
+    /// The section indices that do not fit into the symbols of section `table`.
+    fn large_indices(&self, table: usize) -> Result<Vec<u8>> {
+        match self
+            .sections
+            .iter()
+            .find(|section| section.kind == SHT_SYMTAB_SHNDX && section.link as usize == table)
+        {
+            Some(section) => Ok(self.data(section)?.contents()?.into_owned()),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The relocations that apply to section `index`; in a linked file, all dynamic ones.
+    pub fn relocations(&self, index: usize) -> Result<Vec<Relocation>> {
+        let mut relocations = Vec::new();
+        for section in &self.sections {
+            let entry_bytes = match section.kind {
+                SHT_REL => 16,
+                SHT_RELA => 24,
+                _ => continue,
+            };
+            if if self.is_relocatable() {
+                section.info as usize == index
+            } else {
+                section.flags & SHF_ALLOC != 0
+            } {
+                relocations.extend(self.data(section)?.contents()?.chunks_exact(entry_bytes).map(|bytes| {
+                    let mut fields = Fields(bytes);
+                    let (offset, symbol) = (fields.u64(), fields.skip(4).u32() as usize);
+                    Relocation { offset, symbol, addend: fields.u64() as i64 }
+                }));
+            }
+        }
+        Ok(relocations)
+    }
+
+    fn string_table(&self, index: u32, user_offset: u64) -> Result<Blob> {
+        let section = self.sections.get(index as usize);
+        self.data(
+            section.ok_or_else(|| self.damaged(user_offset, "this table's string table does not exist"))?,
+        )
+    }
+}
+
+impl Section {
+    fn parse(bytes: &[u8]) -> Self {
+        let mut fields = Fields(bytes);
+        Self {
+            name: String::new(),
+            name_offset: fields.u32(),
+            kind: fields.u32(),
+            flags: fields.u64(),
+            address: fields.u64(),
+            offset: fields.u64(),
+            size: fields.u64(),
+            link: fields.u32(),
+            info: fields.u32(),
+        }
+    }
+}
+
+/// A string table. Names may overlap, so the bytes handed out are counted to keep the work linear.
+struct Strings<'a> {
+    table: &'a Blob,
+    bytes: Cow<'a, [u8]>,
+    allowance: u64,
+}
+
+impl<'a> Strings<'a> {
+    fn new(table: &'a Blob) -> Result<Self> {
+        Ok(Self { table, bytes: table.contents()?, allowance: limits::SHARED_NAME_BYTES + 4 * table.len() })
+    }
+
+    fn get(&mut self, offset: u32) -> Result<String> {
+        let damaged = |cause| self.table.damaged(0, cause);
+        let name = self
+            .bytes
+            .get(offset as usize..)
+            .ok_or_else(|| damaged("a name lies outside this string table"))?;
+        let name = until_nul(name);
+        let allowance = self.allowance.checked_sub(name.len() as u64);
+        self.allowance =
+            allowance.ok_or_else(|| damaged("the names in this string table overlap beyond the limit"))?;
+        Ok(String::from_utf8_lossy(name).into_owned())
+    }
+}

@@ -1,0 +1,210 @@
+//! NVIDIA's container: a header, then entries of one image each. docs/formats.md has the layout.
+
+use super::arch::{Scope, Sm};
+use super::compression::{Compressed, Compression};
+use super::fields::{Fields, tail};
+use super::{Arch, Container, Elf, Format, Image, Origin, Payload, check_count, cubin, ptx};
+use crate::blob::{Blob, Pieces};
+use crate::error::{Diagnostic, Result};
+
+pub const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
+const VERSION: u16 = 1;
+const HEADER_BYTES: u16 = 16;
+const ALIGNMENT: u64 = 8;
+
+const KIND_PTX: u16 = 1;
+const KIND_CUBIN: u16 = 2;
+
+const FLAG_64_BIT: u64 = 0x1;
+const FLAG_LINUX: u64 = 0x10;
+const FLAG_LZ4: u64 = 0x2000;
+const FLAG_ZSTD: u64 = 0x8000;
+const FLAG_EXACT: u64 = 0x10_0000;
+const FLAG_FAMILY: u64 = 0x20_0000;
+/// The header holds a copy of the cubin's `.nv.compat`, which the driver selects by from sm_100 on.
+const FLAG_COMPATIBILITY: u64 = 0x100_0000;
+const FIRST_SM_WITH_COMPATIBILITY: u32 = 100;
+
+#[derive(Default)]
+struct EntryHeader {
+    kind: u16,
+    header_len: u32,
+    padded_len: u64,
+    compressed_len: u32,
+    /// Of an offset and a length, which locate PTX's options or a cubin's `.nv.compat`.
+    extra_offset: u32,
+    minor_version: u16,
+    major_version: u16,
+    sm_number: u32,
+    flags: u64,
+    decompressed_len: u64,
+}
+
+impl EntryHeader {
+    const BYTES: u32 = 64;
+    const VERSION: u16 = 0x0101;
+
+    fn parse(bytes: &[u8]) -> Self {
+        let mut fields = Fields(bytes);
+        Self {
+            kind: fields.u16(),
+            header_len: fields.skip(2).u32(),
+            padded_len: fields.u64(),
+            compressed_len: fields.u32(),
+            extra_offset: fields.u32(),
+            minor_version: fields.u16(),
+            major_version: fields.u16(),
+            sm_number: fields.u32(),
+            flags: fields.skip(8).u64(),
+            decompressed_len: fields.skip(8).u64(),
+        }
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        [
+            &self.kind.to_le_bytes()[..],
+            &Self::VERSION.to_le_bytes(),
+            &self.header_len.to_le_bytes(),
+            &self.padded_len.to_le_bytes(),
+            &self.compressed_len.to_le_bytes(),
+            &self.extra_offset.to_le_bytes(),
+            &self.minor_version.to_le_bytes(),
+            &self.major_version.to_le_bytes(),
+            &self.sm_number.to_le_bytes(),
+            &[0; 8],
+            &self.flags.to_le_bytes(),
+            &[0; 8],
+            &self.decompressed_len.to_le_bytes(),
+        ]
+        .concat()
+    }
+
+    fn has(&self, flag: u64) -> bool {
+        self.flags & flag != 0
+    }
+}
+
+fn scope_flag(scope: Scope) -> u64 {
+    match scope {
+        Scope::Portable => 0,
+        Scope::Family => FLAG_FAMILY,
+        Scope::Exact => FLAG_EXACT,
+    }
+}
+
+/// Reads the fatbin at the start of `blob`.
+pub(super) fn read(blob: &Blob) -> Result<Container> {
+    let header = blob.read(0, HEADER_BYTES.into(), "fatbin header")?;
+    let mut fields = Fields(&header);
+    if fields.bytes() != MAGIC {
+        return Err(blob.damaged(0, "expected a fatbin or padding"));
+    }
+    let (version, header_len, len) = (fields.u16(), fields.u16(), fields.u64());
+    if version != VERSION || header_len < HEADER_BYTES {
+        return Err(
+            blob.damaged(4, format!("unknown fatbin version {version} with a header of {header_len} bytes"))
+        );
+    }
+    let mut rest = blob.slice(header_len.into(), len, "fatbin")?;
+    let mut images = Vec::new();
+    while !rest.is_empty() {
+        check_count(&rest, 0, images.len() as u64 + 1, "images")?;
+        let (image, entry_len) = read_entry(&rest)?;
+        images.push(image);
+        rest = tail(&rest, entry_len)?;
+    }
+    Ok(Container { images, len: u64::from(header_len) + len })
+}
+
+fn read_entry(blob: &Blob) -> Result<(Image, u64)> {
+    let header = EntryHeader::parse(&blob.read(0, EntryHeader::BYTES.into(), "fatbin entry header")?);
+    if header.header_len < EntryHeader::BYTES {
+        return Err(blob.damaged(0, format!("a fatbin entry's header has only {} bytes", header.header_len)));
+    }
+    let stored = blob.slice(header.header_len.into(), header.padded_len, "fatbin entry")?;
+    let len = u64::from(header.header_len) + header.padded_len;
+    let scope = [Scope::Exact, Scope::Family].into_iter().find(|&scope| header.has(scope_flag(scope)));
+    let sm = Sm::new(header.sm_number, scope.unwrap_or(Scope::Portable)).ok_or_else(|| {
+        blob.damaged(0, format!("a fatbin entry is for the impossible sm_{}", header.sm_number))
+    })?;
+    let methods = [(FLAG_LZ4, Compression::Lz4), (FLAG_ZSTD, Compression::Zstd)];
+    let payload = match methods.into_iter().find(|&(flag, _)| header.has(flag)) {
+        Some((_, method)) => {
+            let stream = stored.slice(0, header.compressed_len.into(), "compressed image")?;
+            Payload::Compressed(Compressed { method, stream, size: header.decompressed_len })
+        }
+        None => Payload::Plain(stored),
+    };
+    let format = match header.kind {
+        KIND_PTX => Format::Ptx,
+        KIND_CUBIN => Format::Cubin,
+        _ => Format::Opaque,
+    };
+    let origin = Origin::Fatbin(blob.slice(0, len, "fatbin entry")?);
+    Ok((Image { format, arch: Some(sm.into()), file: blob.name().into(), payload, origin }, len))
+}
+
+pub fn write(images: &[Image]) -> Result<Pieces> {
+    let mut entries = Pieces::default();
+    for image in images {
+        match &image.origin {
+            Origin::Fatbin(entry) => entries.push(entry.clone()),
+            Origin::Loose | Origin::Bundle(_) => entries.append(write_entry(image)?),
+        }
+    }
+    let mut fatbin = Pieces::default();
+    let len = entries.len().to_le_bytes();
+    fatbin.push_bytes([&MAGIC[..], &VERSION.to_le_bytes(), &HEADER_BYTES.to_le_bytes(), &len].concat());
+    fatbin.append(entries);
+    Ok(fatbin)
+}
+
+/// The entry that `fatbinary --compress=false` writes.
+fn write_entry(image: &Image) -> Result<Pieces> {
+    let sm = image.arch.as_ref().and_then(Arch::sm);
+    let Some(sm) = sm.filter(|_| matches!(image.format, Format::Cubin | Format::Ptx)) else {
+        return Err(Diagnostic::new(format!(
+            "{}: only cubins and PTX can go into a CUDA fatbin",
+            image.file()
+        ))
+        .into());
+    };
+    let flags = FLAG_64_BIT | FLAG_LINUX | scope_flag(sm.scope);
+    let mut header = EntryHeader { sm_number: sm.number, flags, ..Default::default() };
+    let mut payload = image.contents()?;
+    let mut extra = Vec::new();
+    if image.format == Format::Ptx {
+        header.kind = KIND_PTX;
+        (header.major_version, header.minor_version) = ptx::Header::read(&payload)?.version;
+        extra = extra_header(&[]);
+        let mut text = ptx::compact(&payload.contents()?);
+        text.push(0);
+        payload = Blob::new(image.file(), text);
+    } else {
+        let elf = Elf::parse(&payload)?;
+        header.kind = KIND_CUBIN;
+        (header.major_version, header.minor_version) = (1, elf.abi_version.into());
+        if sm.number >= FIRST_SM_WITH_COMPATIBILITY
+            && let Some(compatibility) = elf.section(cubin::COMPATIBILITY_SECTION)?
+        {
+            header.flags |= FLAG_COMPATIBILITY;
+            extra = extra_header(&compatibility.contents()?);
+        }
+    }
+    header.extra_offset = if extra.is_empty() { 0 } else { EntryHeader::BYTES };
+    header.header_len = EntryHeader::BYTES + extra.len() as u32;
+    header.padded_len = payload.len().next_multiple_of(ALIGNMENT);
+    let mut entry = Pieces::default();
+    entry.push_bytes([header.to_bytes(), extra].concat());
+    entry.push(payload);
+    entry.pad_to(ALIGNMENT);
+    Ok(entry)
+}
+
+/// An offset and a length, then an empty string and `data`.
+fn extra_header(data: &[u8]) -> Vec<u8> {
+    let offset = EntryHeader::BYTES + 8;
+    let mut bytes = [&offset.to_le_bytes()[..], &(data.len() as u32).to_le_bytes(), &[0], data].concat();
+    bytes.resize(bytes.len().next_multiple_of(ALIGNMENT as usize), 0);
+    bytes
+}

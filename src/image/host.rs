@@ -1,0 +1,82 @@
+//! What a host object brings to the device link.
+
+use super::elf::{self, Elf, Place};
+use super::{Binding, Image, bundle, offload_binary, read_each};
+use crate::blob::Blob;
+use crate::error::{Diagnostic, Result};
+
+/// Where `fatlink --rdc` keeps a unit's relocatable device code.
+pub const RECORD_SECTION: &str = ".fatlink.rdc";
+const OFFLOAD_SECTION: &str = ".llvm.offloading";
+const ENTRY_PREFIX: &str = ".offloading.entry.";
+
+#[derive(Debug, Default)]
+pub struct HostObject {
+    /// Global and weak definitions.
+    pub defined: Vec<String>,
+    /// Strong references.
+    pub undefined: Vec<String>,
+    /// The CUDA and HIP code that `clang -fgpu-rdc` embeds.
+    pub relocatable_code: Vec<Image>,
+    /// Each `RECORD_SECTION`.
+    pub records: Vec<Blob>,
+    /// From `-fembed-bitcode`.
+    pub embedded_bitcode: Option<Blob>,
+    /// Each offload entry's symbol, section name and bytes.
+    pub offload_entries: Vec<(String, String, Vec<u8>)>,
+}
+
+pub fn read_host_object(blob: &Blob) -> Result<HostObject> {
+    let elf = Elf::parse(blob)?;
+    if elf.machine != elf::EM_X86_64 {
+        let message = format!("{}: not an x86_64 object: its ELF machine is {}", blob.name(), elf.machine);
+        return Err(Diagnostic::new(message).into());
+    }
+    if !elf.is_relocatable() {
+        let message = format!("{}: not a relocatable object", blob.name());
+        return Err(Diagnostic::new(message)
+            .help("executables and shared libraries are linked already")
+            .into());
+    }
+    let mut object = HostObject {
+        relocatable_code: relocatable_code(&elf)?,
+        records: elf.sections_named(RECORD_SECTION)?,
+        embedded_bitcode: elf.section(".llvmbc")?.filter(|bitcode| !bitcode.is_empty()),
+        ..Default::default()
+    };
+    for symbol in elf.symbols()? {
+        if let Place::Section(index) = symbol.place
+            && symbol.name.starts_with(ENTRY_PREFIX)
+        {
+            let section = &elf.sections[index];
+            let bytes = elf.symbol_data(section, &symbol)?.head(symbol.size)?.into_owned();
+            object.offload_entries.push((symbol.name.clone(), section.name.clone(), bytes));
+        }
+        match (symbol.place, symbol.binding) {
+            (_, Binding::Local) | (Place::Undefined, Binding::Weak) => {}
+            (Place::Undefined, Binding::Global) => object.undefined.push(symbol.name),
+            _ => object.defined.push(symbol.name),
+        }
+    }
+    Ok(object)
+}
+
+/// The CUDA and HIP code that `clang -fgpu-rdc` embeds, with its new driver and its old one.
+pub fn relocatable_code(elf: &Elf) -> Result<Vec<Image>> {
+    let mut images = Vec::new();
+    for section in &elf.sections {
+        if section.name == OFFLOAD_SECTION {
+            images.extend(read_offload_section(&elf.data(section)?)?);
+        } else if let Some(id) = section.name.as_bytes().strip_prefix(bundle::MAGIC)
+            && (id.starts_with(b"hip") || id.starts_with(b"cuda"))
+        {
+            images.extend(bundle::entry_image(&String::from_utf8_lossy(id), elf.data(section)?)?);
+        }
+    }
+    Ok(images)
+}
+
+/// The CUDA and HIP images in the contents of `.llvm.offloading`.
+pub fn read_offload_section(section: &Blob) -> Result<Vec<Image>> {
+    Ok(read_each(section, offload_binary::read_cuda_and_hip)?.into_iter().flatten().collect())
+}

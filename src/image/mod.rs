@@ -1,0 +1,197 @@
+//! Device code and the files that hold it. Nothing here knows of LLVM.
+//!
+//! [`identify`] tells what a file is, [`read_images`] takes a container apart, [`list`] reads one
+//! image's symbols, and [`pack`] builds the container that a runtime loads. The readers fetch only
+//! headers and tables; code stays on disk.
+
+mod arch;
+mod archive;
+mod bundle;
+mod code_object;
+mod compression;
+mod cubin;
+mod elf;
+mod fatbin;
+mod fields;
+mod host;
+mod identify;
+mod listing;
+mod offload_binary;
+mod ptx;
+
+pub use arch::{Arch, Vendor};
+pub use archive::archive_members;
+pub use compression::Compression;
+pub use elf::{Elf, Place};
+pub use host::{HostObject, RECORD_SECTION, read_host_object, read_offload_section, relocatable_code};
+pub use identify::{FileKind, identify};
+pub use listing::{Binding, Listing, Symbol, SymbolKind, is_supplied_by_driver, list};
+
+use crate::blob::{Blob, Pieces};
+use crate::error::{Diagnostic, Result};
+use crate::limits;
+use compression::Compressed;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Format {
+    Cubin,
+    Ptx,
+    CodeObject,
+    /// LLVM bitcode or textual IR.
+    Ir,
+    /// Code whose symbols cannot be read, such as NVIDIA's LTO-IR or SPIR-V.
+    Opaque,
+}
+
+/// Device code in one format for one architecture.
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub format: Format,
+    /// `None` for IR, or an entry of a bundle, that came without one.
+    pub arch: Option<Arch>,
+    file: Arc<str>,
+    payload: Payload,
+    origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+enum Payload {
+    Plain(Blob),
+    Compressed(Compressed),
+}
+
+/// What `pack` needs to pass an image on as it came.
+#[derive(Clone, Debug)]
+enum Origin {
+    Loose,
+    /// The whole entry, with its header.
+    Fatbin(Blob),
+    Bundle(bundle::Membership),
+}
+
+impl Image {
+    pub fn ir(blob: Blob, arch: Option<Arch>) -> Self {
+        Self::loose(Format::Ir, arch, blob)
+    }
+
+    fn loose(format: Format, arch: Option<Arch>, blob: Blob) -> Self {
+        Self { format, arch, file: blob.name().into(), payload: Payload::Plain(blob), origin: Origin::Loose }
+    }
+
+    /// An entry of a container that states the architecture but not the format.
+    fn by_content(blob: Blob, arch: Option<Arch>) -> Result<Self> {
+        let format = match identify(&blob)? {
+            FileKind::Bitcode | FileKind::Text => Format::Ir,
+            FileKind::Ptx => Format::Ptx,
+            FileKind::Cubin => Format::Cubin,
+            FileKind::CodeObject => Format::CodeObject,
+            _ => Format::Opaque,
+        };
+        let arch = match (arch, format) {
+            (None, Format::Ptx) => Some(ptx::Header::read(&blob)?.arch),
+            (None, Format::Cubin) => Some(cubin::arch(&Elf::parse(&blob)?)?),
+            (None, Format::CodeObject) => Some(code_object::arch(&Elf::parse(&blob)?)?),
+            (arch, _) => arch,
+        };
+        Ok(Self::loose(format, arch, blob))
+    }
+
+    pub fn with_arch(self, arch: Arch) -> Self {
+        if self.arch.as_ref() == Some(&arch) {
+            return self;
+        }
+        Self { arch: Some(arch), origin: Origin::Loose, ..self }
+    }
+
+    /// The input that this image came from.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The code itself: decompressed, and PTX without a byte-order mark and trailing NULs.
+    pub fn contents(&self) -> Result<Blob> {
+        let blob = match &self.payload {
+            Payload::Plain(blob) => blob.clone(),
+            Payload::Compressed(compressed) => compressed.expand()?.contents,
+        };
+        if self.format == Format::Ptx { ptx::trim(&blob) } else { Ok(blob) }
+    }
+
+    /// The size after decompression.
+    pub fn size(&self) -> u64 {
+        match &self.payload {
+            Payload::Plain(blob) => blob.len(),
+            Payload::Compressed(compressed) => compressed.size,
+        }
+    }
+
+    /// How the image is compressed and how many bytes of its file it takes. The images of a
+    /// compressed bundle share the bundle's bytes in proportion to their sizes.
+    pub fn storage(&self) -> (Option<Compression>, u64) {
+        match (&self.payload, &self.origin) {
+            (Payload::Compressed(compressed), _) => (Some(compressed.method), compressed.stream.len()),
+            (Payload::Plain(blob), Origin::Bundle(membership)) => membership.storage(blob.len()),
+            (Payload::Plain(blob), _) => (None, blob.len()),
+        }
+    }
+}
+
+/// Every image in a file of device code.
+pub fn read_images(blob: &Blob) -> Result<Vec<Image>> {
+    Ok(read_containers(blob)?.into_iter().flatten().collect())
+}
+
+/// The images of each container in `blob`. A linker joins containers end to end in one section,
+/// and each is a module of its own to the runtime.
+pub fn read_containers(blob: &Blob) -> Result<Vec<Vec<Image>>> {
+    match identify(blob)? {
+        FileKind::Fatbin => read_each(blob, fatbin::read),
+        FileKind::Bundle => read_each(blob, bundle::read),
+        FileKind::OffloadBinary => read_each(blob, offload_binary::read),
+        FileKind::Bitcode | FileKind::Text | FileKind::Ptx | FileKind::Cubin | FileKind::CodeObject => {
+            Ok(vec![vec![Image::by_content(blob.clone(), None)?]])
+        }
+        kind @ (FileKind::HostElf | FileKind::Archive | FileKind::Unknown) => {
+            let found = if blob.is_empty() { "empty" } else { kind.description() };
+            Err(Diagnostic::new(format!("{}: not device code: the file is {found}", blob.name()))
+                .help("device code is a fatbin, cubin, PTX, HIP bundle, AMDGPU code object, bitcode or IR")
+                .into())
+        }
+    }
+}
+
+/// The images of one container, and the bytes that it takes.
+struct Container {
+    images: Vec<Image>,
+    len: u64,
+}
+
+fn read_each(blob: &Blob, read: fn(&Blob) -> Result<Container>) -> Result<Vec<Vec<Image>>> {
+    let mut containers = Vec::new();
+    let mut count = 0;
+    let mut rest = blob.clone();
+    while !rest.is_empty() {
+        let container = read(&rest)?;
+        count += container.images.len().max(1) as u64;
+        check_count(&rest, 0, count, "images")?;
+        containers.push(container.images);
+        rest = fields::skip_padding(&fields::tail(&rest, container.len)?)?;
+    }
+    Ok(containers)
+}
+
+fn check_count(blob: &Blob, offset: u64, count: u64, what: &str) -> Result<()> {
+    if count <= limits::CONTAINER_ENTRIES {
+        return Ok(());
+    }
+    Err(blob.damaged(offset, format!("more {what} than the limit of {}", limits::CONTAINER_ENTRIES)))
+}
+
+/// The one container that `vendor`'s runtime loads: a fatbin or a bundle.
+pub fn pack(vendor: Vendor, images: &[Image]) -> Result<Pieces> {
+    match vendor {
+        Vendor::Nvidia => fatbin::write(images),
+        Vendor::Amd => bundle::write(images),
+    }
+}

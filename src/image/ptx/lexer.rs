@@ -1,0 +1,115 @@
+//! PTX's tokens, as far as its declarations need them.
+
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// Yields words (names, numbers, directives), whole strings, and single bytes of punctuation.
+#[derive(Clone)]
+pub struct Lexer<'a> {
+    text: &'a [u8],
+    pub position: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, position: if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 } }
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.text[self.position..]
+    }
+
+    /// Takes the next token if it is `token`.
+    pub fn accept(&mut self, token: &[u8]) -> bool {
+        let mut ahead = self.clone();
+        let is_next = ahead.next() == Some(token);
+        if is_next {
+            *self = ahead;
+        }
+        is_next
+    }
+
+    /// Passes the `}` that closes a block whose `{` was just read. Bodies are nearly all of the text.
+    pub fn skip_block(&mut self) -> Option<()> {
+        let mut depth = 1_usize;
+        while depth > 0 {
+            self.position += self.rest().iter().position(|byte| matches!(byte, b'{' | b'}' | b'/' | b'"'))?;
+            match self.next()? {
+                b"{" => depth += 1,
+                b"}" => depth -= 1,
+                _ => {}
+            }
+        }
+        Some(())
+    }
+}
+
+impl<'a> Iterator for Lexer<'a> {
+    type Item = &'a [u8];
+
+    fn next(&mut self) -> Option<&'a [u8]> {
+        loop {
+            self.position = self.text.len() - self.rest().trim_ascii_start().len();
+            match comment_len(self.rest()) {
+                Some(len) => self.position += len,
+                None => break,
+            }
+        }
+        let rest = self.rest();
+        let is_word = |byte: &u8| {
+            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%') || !byte.is_ascii()
+        };
+        let len = match rest.first()? {
+            b'"' => string_len(rest),
+            first if *first == b'.' || is_word(first) => {
+                1 + rest[1..].iter().take_while(|byte| is_word(byte)).count()
+            }
+            _ => 1,
+        };
+        self.position += len;
+        Some(&rest[..len])
+    }
+}
+
+/// The length of the comment that `text` starts with, without a line comment's newline.
+fn comment_len(text: &[u8]) -> Option<usize> {
+    match text {
+        [b'/', b'/', ..] => Some(memchr::memchr(b'\n', text).unwrap_or(text.len())),
+        [b'/', b'*', rest @ ..] => Some(memchr::memmem::find(rest, b"*/").map_or(text.len(), |end| end + 4)),
+        _ => None,
+    }
+}
+
+fn string_len(text: &[u8]) -> usize {
+    let mut len = 1;
+    while let Some(byte) = text.get(len) {
+        len += if *byte == b'\\' { 2 } else { 1 };
+        if matches!(byte, b'"' | b'\n') {
+            break;
+        }
+    }
+    len.min(text.len())
+}
+
+/// The text as `fatbinary` stores it: without comments, indentation and runs of blanks.
+pub fn compact(mut text: &[u8]) -> Vec<u8> {
+    let mut output = Vec::with_capacity(text.len() + 1);
+    while let Some(&first) = text.first() {
+        let blanks = text.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let len = if let Some(len) = comment_len(text) {
+            len
+        } else if blanks > 0 {
+            if output.last().is_some_and(|&last| last != b'\n') {
+                output.push(b' ');
+            }
+            blanks
+        } else if text.starts_with(b"\r\n") {
+            1
+        } else {
+            let len = if first == b'"' { string_len(text) } else { 1 };
+            output.extend_from_slice(&text[..len]);
+            len
+        };
+        text = &text[len..];
+    }
+    output
+}

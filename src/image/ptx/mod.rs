@@ -1,0 +1,70 @@
+//! PTX text: its header and its declarations at module scope.
+
+mod declarations;
+mod lexer;
+
+pub use declarations::list;
+pub use lexer::compact;
+
+use super::Arch;
+use super::fields::tail;
+use crate::blob::Blob;
+use crate::error::Result;
+use lexer::{BYTE_ORDER_MARK, Lexer};
+
+const CHUNK_BYTES: u64 = 4096;
+
+/// The two directives that every module starts with.
+pub struct Header {
+    pub version: (u16, u16),
+    pub arch: Arch,
+}
+
+impl Header {
+    pub fn read(blob: &Blob) -> Result<Self> {
+        // `.version 8 .5 .target`, then the architecture among a few options.
+        let tokens = first_tokens(blob, 10)?;
+        let parse = || {
+            let [_, major, minor, target, targets @ ..] = &tokens[..] else { return None };
+            let version = (major.parse().ok()?, minor.strip_prefix('.')?.parse().ok()?);
+            let arch =
+                targets.iter().filter_map(|name| Arch::parse(name)).find(|arch| arch.sm().is_some())?;
+            (target == ".target").then_some(Self { version, arch })
+        };
+        parse().ok_or_else(|| blob.damaged(0, "PTX must start with a valid `.version` and `.target`"))
+    }
+}
+
+pub fn is_ptx(blob: &Blob) -> Result<bool> {
+    Ok(first_tokens(blob, 1)? == [".version"])
+}
+
+/// Reads no more of the text than it takes to pass the comments before these tokens.
+fn first_tokens(blob: &Blob, count: usize) -> Result<Vec<String>> {
+    let mut len = CHUNK_BYTES;
+    loop {
+        let head = blob.head(len)?;
+        let mut lexer = Lexer::new(&head);
+        let tokens =
+            lexer.by_ref().take(count).map(|token| String::from_utf8_lossy(token).into_owned()).collect();
+        // The last byte might be the first of a comment.
+        if lexer.position + 1 < head.len() || len >= blob.len() {
+            return Ok(tokens);
+        }
+        len *= 4;
+    }
+}
+
+/// The text without a byte-order mark and trailing NULs.
+pub fn trim(blob: &Blob) -> Result<Blob> {
+    let mark = BYTE_ORDER_MARK.len() as u64;
+    let mut text = tail(blob, if blob.head(mark)? == BYTE_ORDER_MARK { mark } else { 0 })?;
+    loop {
+        let end = tail(&text, text.len().saturating_sub(CHUNK_BYTES))?;
+        let nuls = end.head(CHUNK_BYTES)?.iter().rev().take_while(|&&byte| byte == 0).count() as u64;
+        if nuls == 0 {
+            return Ok(text);
+        }
+        text = text.slice(0, text.len() - nuls, "PTX")?;
+    }
+}
