@@ -1,0 +1,111 @@
+//! The `--json` view. docs/inspect.md describes it; a change other than a new field needs a new `VERSION`.
+
+use super::catalogue::{Code, File, Module};
+use super::selection::Selection;
+use super::text::{format_name, kind_name};
+use crate::image::{Arch, Binding, Compression, SymbolKind};
+use serde::Serialize;
+use std::io::{self, Write};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u32,
+    files: Vec<FileRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct FileRecord<'a> {
+    name: &'a str,
+    size: u64,
+    modules: Vec<ModuleRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct ModuleRecord<'a> {
+    source: &'a str,
+    section: Option<&'a str>,
+    images: Vec<ImageRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct ImageRecord<'a> {
+    arch: Option<String>,
+    format: &'static str,
+    relocatable: bool,
+    compression: Option<&'static str>,
+    stored_size: u64,
+    size: u64,
+    kernels: Vec<SymbolRecord<'a>>,
+    variables: Vec<SymbolRecord<'a>>,
+    undefined: &'a [String],
+}
+
+#[derive(Serialize)]
+struct SymbolRecord<'a> {
+    name: &'a str,
+    demangled: &'a str,
+    kind: &'static str,
+    size: u64,
+    binding: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a [u64]>,
+}
+
+pub fn write(output: &mut impl Write, files: &[File], selection: &Selection) -> io::Result<()> {
+    let files = files.iter().map(|file| Builder { file, selection }.file()).collect();
+    serde_json::to_writer(&mut *output, &Document { version: VERSION, files })?;
+    writeln!(output)
+}
+
+struct Builder<'a> {
+    file: &'a File,
+    selection: &'a Selection,
+}
+
+impl<'a> Builder<'a> {
+    fn file(&self) -> FileRecord<'a> {
+        let modules = self.file.modules.iter().map(|module| self.module(module)).collect();
+        FileRecord { name: &self.file.name, size: self.file.size, modules }
+    }
+
+    fn module(&self, module: &'a Module) -> ModuleRecord<'a> {
+        let images = self.selection.images(module).map(|code| self.image(code)).collect();
+        ModuleRecord { source: &module.source, section: module.section.as_deref(), images }
+    }
+
+    fn image(&self, code: &'a Code) -> ImageRecord<'a> {
+        let (mut kernels, mut variables) = (Vec::new(), Vec::new());
+        for (name, symbol) in self.selection.symbols(self.file, code) {
+            let list = if symbol.kind == SymbolKind::Kernel { &mut kernels } else { &mut variables };
+            list.push(SymbolRecord {
+                name,
+                demangled: self.file.demangled(name),
+                kind: kind_name(symbol),
+                size: symbol.size,
+                binding: binding_name(symbol.binding),
+                arguments: symbol.arguments.as_deref(),
+            });
+        }
+        ImageRecord {
+            arch: code.listing.arch.as_ref().map(Arch::to_string),
+            format: format_name(code.listing.format),
+            relocatable: code.listing.relocatable,
+            compression: code.compression.map(Compression::name),
+            stored_size: code.stored_size,
+            size: code.size,
+            kernels,
+            variables,
+            undefined: &code.listing.undefined,
+        }
+    }
+}
+
+fn binding_name(binding: Binding) -> &'static str {
+    match binding {
+        Binding::Local => "local",
+        Binding::Weak => "weak",
+        Binding::Global => "global",
+    }
+}

@@ -1,0 +1,75 @@
+//! `fatlink inspect`: shows the device code in any file, and checks that it suits a GPU.
+//!
+//! `gather` finds the images, `catalogue` reads them, and the other modules each present or judge
+//! the result.
+
+mod catalogue;
+mod gather;
+mod json;
+mod require;
+mod selection;
+mod summary;
+mod symbols;
+mod text;
+
+use crate::error::{Error, Result};
+use crate::image::Arch;
+use catalogue::File;
+use selection::Selection;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Executables, libraries, objects, archives, bitcode or device code; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// Print everything as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Fail if a kernel cannot run on this GPU, such as sm_90 or gfx90a:xnack-
+    #[arg(long, value_name = "ARCH", value_parser = parse_arch)]
+    require_arch: Vec<Arch>,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+fn parse_arch(text: &str) -> Result<Arch, &'static str> {
+    Arch::parse(text).ok_or("expected an architecture such as sm_90 or gfx90a:xnack-")
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let files = args.files.iter().map(|path| File::read(path)).collect::<Result<Vec<_>>>()?;
+    match print(&files, args) {
+        // A pager or `head` has seen enough; the verdict still counts.
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {}
+        outcome => outcome.map_err(Error::io("write", "standard output"))?,
+    }
+    let mut findings = Vec::new();
+    for gpu in &args.require_arch {
+        findings.extend(require::check(&files, gpu));
+    }
+    if findings.is_empty() { Ok(()) } else { Err(Error::Mismatch(findings)) }
+}
+
+fn print(files: &[File], args: &Args) -> io::Result<()> {
+    let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    if args.json {
+        json::write(&mut output, files, &args.selection)?;
+        return output.flush();
+    }
+    for (index, file) in files.iter().enumerate() {
+        if index > 0 {
+            writeln!(output)?;
+        }
+        if args.selection.asks_for_symbols() {
+            symbols::write(&mut output, file, &args.selection)?;
+        } else {
+            summary::write(&mut output, file, &args.selection)?;
+        }
+    }
+    output.flush()
+}

@@ -1,0 +1,82 @@
+//! `--require-arch`: finds the kernels that a GPU could not run.
+//!
+//! A runtime loads one image of each module, the closest match, and looks for kernels only there.
+//! So a kernel that another suitable image has can still be missing.
+
+use super::catalogue::{File, Module};
+use super::text::{count, printable, target_name};
+use crate::error::Diagnostic;
+use crate::image::{Arch, Format, Listing, SymbolKind, Vendor};
+use std::collections::BTreeSet;
+
+pub fn check(files: &[File], gpu: &Arch) -> Vec<Diagnostic> {
+    if files.iter().all(|file| file.modules.is_empty()) {
+        let names: Vec<_> = files.iter().map(|file| file.name.as_str()).collect();
+        return vec![Diagnostic::new(format!("{}: no device code to run on {gpu}", names.join(", ")))];
+    }
+    let is_for_vendor = |module: &Module| listings(module).filter_map(|code| code.arch.as_ref()).any(|arch| arch.vendor() == gpu.vendor());
+    let mut findings = Vec::new();
+    for file in files {
+        // A program for both vendors does not launch one's kernels on the other's GPU.
+        let serves_vendor = file.modules.iter().any(is_for_vendor);
+        let modules = file.modules.iter().enumerate().filter(|(_, module)| !serves_vendor || is_for_vendor(module));
+        findings.extend(modules.filter_map(|(index, module)| check_module(file, index, module, gpu)));
+    }
+    findings
+}
+
+fn check_module(file: &File, index: usize, module: &Module, gpu: &Arch) -> Option<Diagnostic> {
+    let best = listings(module).filter(|code| suits(code, gpu)).max_by_key(|code| preference(code));
+    if best.is_some_and(|code| code.format == Format::Opaque) {
+        return None;
+    }
+    // Relocatable code may come as several images for one target.
+    let loaded = listings(module).filter(|code| Some(preference(code)) == best.map(preference));
+    let available: foldhash::HashSet<_> = loaded.flat_map(kernels).collect();
+    let missing = listings(module).flat_map(kernels).filter(|name| !available.contains(name));
+    let missing: BTreeSet<_> = missing.map(|name| (file.demangled(name), name)).collect();
+    let subject = match missing.len() {
+        0 if best.is_none() && listings(module).any(|code| code.format == Format::Opaque) => "the code".to_owned(),
+        0 => return None,
+        number => count(number, "kernel"),
+    };
+    let targets: BTreeSet<_> = listings(module).map(|code| (code.arch.as_ref(), code.format)).collect();
+    let targets: Vec<_> = targets.into_iter().map(|(arch, format)| target_name(arch, format)).collect();
+    let message = format!("{}: {subject} of module {index} ({}) cannot run on {gpu}", module.source, targets.join(", "));
+    let finding = missing.into_iter().fold(Diagnostic::new(message), |finding, (name, _)| finding.note(printable(name)));
+    Some(finding.help(advice(module, best, gpu)))
+}
+
+fn listings(module: &Module) -> impl Iterator<Item = &Listing> {
+    module.images.iter().map(|code| &code.listing)
+}
+
+fn kernels(listing: &Listing) -> impl Iterator<Item = &str> {
+    listing.symbols.iter().filter(|(_, symbol)| symbol.kind == SymbolKind::Kernel).map(|(name, _)| name.as_str())
+}
+
+fn suits(code: &Listing, gpu: &Arch) -> bool {
+    // IR is compiled to machine code for its own architecture before any GPU sees it.
+    let format = if code.format == Format::Ir { Format::Cubin } else { code.format };
+    match &code.arch {
+        Some(arch) => arch.runs_on(format, gpu),
+        // SPIR-V, which only HIP loads.
+        None => format == Format::Opaque && gpu.vendor() == Vendor::Amd,
+    }
+}
+
+/// Machine code before code that the driver compiles; then the newest or most specific target.
+fn preference(code: &Listing) -> (std::cmp::Reverse<Format>, Option<&Arch>) {
+    (std::cmp::Reverse(code.format), code.arch.as_ref())
+}
+
+fn advice(module: &Module, best: Option<&Listing>, gpu: &Arch) -> String {
+    if let Some(code) = best {
+        return format!("{gpu} loads the {} image, which lacks them", target_name(code.arch.as_ref(), code.format));
+    }
+    let near_miss = listings(module).filter_map(|code| code.arch.as_ref()).find(|arch| arch.processor() == gpu.processor());
+    match near_miss {
+        Some(arch) => format!("the {arch} image needs those settings; state them in --require-arch, or build without them"),
+        None => format!("build with --offload-arch={gpu}"),
+    }
+}

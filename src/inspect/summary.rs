@@ -1,0 +1,102 @@
+//! The default view: one screen for a file.
+
+use super::catalogue::{Code, File};
+use super::selection::Selection;
+use super::text::Column::{Left, Right};
+use super::text::{bytes, count, format_name, table, target_name};
+use crate::image::{Symbol, SymbolKind};
+use foldhash::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+const BAR_WIDTH: f64 = 20.0;
+const LARGEST_KERNELS: usize = 8;
+const NAME_WIDTH: usize = 74;
+
+pub fn write(output: &mut impl Write, file: &File, selection: &Selection) -> io::Result<()> {
+    let images: Vec<_> = file.modules.iter().flat_map(|module| selection.images(module)).collect();
+    if images.is_empty() {
+        return writeln!(output, "{}: {}, no device code", file.name, bytes(file.size));
+    }
+    let stored: u64 = images.iter().map(|code| code.stored_size).sum();
+    writeln!(output, "{}: {}, of which {} is device code", file.name, bytes(file.size), bytes(stored))?;
+    let modules = file.modules.iter().filter(|module| selection.images(module).next().is_some()).count();
+    writeln!(
+        output,
+        "{}, {}, {}, {}",
+        count(modules, "module"),
+        count(images.len(), "image"),
+        count(distinct(&images, &[SymbolKind::Kernel]), "kernel"),
+        count(distinct(&images, &[SymbolKind::Variable, SymbolKind::Managed]), "variable"),
+    )?;
+    architectures(output, &images, stored)?;
+    largest_kernels(output, file, &images)
+}
+
+fn symbols<'a>(code: &'a Code, kinds: &[SymbolKind]) -> impl Iterator<Item = (&'a String, &'a Symbol)> {
+    code.listing.symbols.iter().filter(|(_, symbol)| kinds.contains(&symbol.kind))
+}
+
+fn distinct(images: &[&Code], kinds: &[SymbolKind]) -> usize {
+    images.iter().flat_map(|code| symbols(code, kinds)).map(|(name, _)| name).collect::<HashSet<_>>().len()
+}
+
+fn architectures(output: &mut impl Write, images: &[&Code], total: u64) -> io::Result<()> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for &code in images {
+        groups.entry((code.listing.arch.as_ref(), code.listing.format)).or_default().push(code);
+    }
+    let row = |((arch, format), images): (_, Vec<&Code>)| {
+        let stored: u64 = images.iter().map(|code| code.stored_size).sum();
+        let methods: BTreeSet<_> = images.iter().map(|code| code.compression.map_or("none", |method| method.name())).collect();
+        let share = stored as f64 / total.max(1) as f64;
+        [
+            target_name(arch, format),
+            format_name(format).to_owned(),
+            images.len().to_string(),
+            distinct(&images, &[SymbolKind::Kernel]).to_string(),
+            bytes(images.iter().map(|code| code.size).fold(0, u64::saturating_add)),
+            bytes(stored),
+            Vec::from_iter(methods).join(","),
+            format!("{:>3.0}% {}", share * 100.0, "█".repeat((share * BAR_WIDTH).ceil() as usize)),
+        ]
+    };
+    let columns = [
+        Left("target"),
+        Left("format"),
+        Right("images"),
+        Right("kernels"),
+        Right("size"),
+        Right("stored"),
+        Left("compression"),
+        Left("share"),
+    ];
+    table(output, columns, &groups.into_iter().map(row).collect::<Vec<_>>())
+}
+
+/// Each kernel counts once, at its largest machine code; PTX text only where there is no other.
+fn largest_kernels(output: &mut impl Write, file: &File, images: &[&Code]) -> io::Result<()> {
+    let mut largest = HashMap::default();
+    for code in images {
+        let (format, arch) = (code.listing.format, code.listing.arch.as_ref());
+        for (name, kernel) in symbols(code, &[SymbolKind::Kernel]) {
+            let candidate = (Reverse(format), kernel.size, arch);
+            let best = largest.entry(name).or_insert(candidate);
+            *best = candidate.max(*best);
+        }
+    }
+    let mut kernels: Vec<_> = largest.into_iter().collect();
+    kernels.sort_unstable_by_key(|&(name, (_, size, _))| (Reverse(size), name));
+    let rows = kernels.into_iter().take(LARGEST_KERNELS).map(|(name, (Reverse(format), size, arch))| {
+        [bytes(size), target_name(arch, format), shortened(file.demangled(name))]
+    });
+    table(output, [Right("size"), Left("target"), Left("largest kernels")], &rows.collect::<Vec<_>>())
+}
+
+fn shortened(name: &str) -> String {
+    if name.chars().count() <= NAME_WIDTH {
+        return name.to_owned();
+    }
+    name.chars().take(NAME_WIDTH - 1).chain(['…']).collect()
+}
