@@ -4,6 +4,7 @@ use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::limits;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use zstd::zstd_safe;
 
 /// Larger contents go to an unnamed temporary file.
 const IN_MEMORY_BYTES: u64 = 64 << 20;
@@ -59,6 +60,9 @@ impl Compressed {
             Compression::Zlib => {
                 (self.collect(&name, flate2::bufread::ZlibDecoder::new(&mut input))?, consumed(&input))
             }
+            Compression::Zstd if self.size.max(self.stream.len()) <= IN_MEMORY_BYTES => {
+                self.expand_zstd_at_once(&name)?
+            }
             Compression::Zstd => {
                 let decoder = zstd_decoder(&mut input).map_err(|cause| self.invalid(cause))?;
                 (self.collect(&name, decoder)?, consumed(&input))
@@ -81,6 +85,16 @@ impl Compressed {
         let len = lz4_flex::block::decompress_into(&self.stream.contents()?, &mut contents);
         contents.truncate(len.map_err(|cause| self.invalid(cause))?);
         Ok(contents)
+    }
+
+    /// Twice as fast as a stream, which copies everything through its window.
+    fn expand_zstd_at_once(&self, name: &str) -> Result<(Blob, u64)> {
+        let invalid = |code| self.invalid(zstd_safe::get_error_name(code));
+        let stream = self.stream.contents()?;
+        let len = zstd_safe::find_frame_compressed_size(&stream).map_err(invalid)?;
+        let mut contents = Vec::with_capacity(self.size as usize);
+        zstd_safe::decompress(&mut contents, &stream[..len]).map_err(invalid)?;
+        Ok((Blob::new(name, contents), len as u64))
     }
 
     fn collect(&self, name: &str, decoder: impl Read) -> Result<Blob> {

@@ -86,5 +86,7 @@ pub fn list(image: &Image) -> Result<Listing> {
 pub fn is_supplied_by_driver(name: &str) -> bool {
     const NAMES: [&str; 6] = ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"];
     const PREFIXES: [&str; 5] = [".nv.", "__UFT", "__UDT", "__cuda_syscall", "__nv_reservedSMEM"];
-    NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    // libcudadevrt's system calls, such as `cnpLaunchDevice`.
+    let is_launch_call = name.strip_prefix("cnp").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    is_launch_call || NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

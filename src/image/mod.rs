@@ -18,6 +18,8 @@ mod identify;
 mod listing;
 mod offload_binary;
 mod ptx;
+#[cfg(test)]
+mod tests;
 
 pub use arch::{Arch, Vendor};
 pub use archive::archive_members;

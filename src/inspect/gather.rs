@@ -48,7 +48,9 @@ impl Gatherer {
 
     fn elf(&mut self, blob: &Blob) -> Result<()> {
         let elf = Elf::parse(blob)?;
-        for section in elf.sections.iter().filter(|section| CONTAINER_SECTIONS.contains(&section.name.as_str())) {
+        for section in
+            elf.sections.iter().filter(|section| CONTAINER_SECTIONS.contains(&section.name.as_str()))
+        {
             self.containers(&elf.data(section)?, Some(&section.name))?;
         }
         self.add(blob, None, image::relocatable_code(&elf)?);
@@ -64,7 +66,11 @@ impl Gatherer {
 
     fn add(&mut self, blob: &Blob, section: Option<&str>, images: Vec<Image>) {
         if !images.is_empty() {
-            self.found.push(Found { source: blob.name().to_owned(), section: section.map(str::to_owned), images });
+            self.found.push(Found {
+                source: blob.name().to_owned(),
+                section: section.map(str::to_owned),
+                images,
+            });
         }
     }
 }

@@ -14,12 +14,15 @@ pub fn check(files: &[File], gpu: &Arch) -> Vec<Diagnostic> {
         let names: Vec<_> = files.iter().map(|file| file.name.as_str()).collect();
         return vec![Diagnostic::new(format!("{}: no device code to run on {gpu}", names.join(", ")))];
     }
-    let is_for_vendor = |module: &Module| listings(module).filter_map(|code| code.arch.as_ref()).any(|arch| arch.vendor() == gpu.vendor());
+    let is_for_vendor = |module: &Module| {
+        listings(module).filter_map(|code| code.arch.as_ref()).any(|arch| arch.vendor() == gpu.vendor())
+    };
     let mut findings = Vec::new();
     for file in files {
         // A program for both vendors does not launch one's kernels on the other's GPU.
         let serves_vendor = file.modules.iter().any(is_for_vendor);
-        let modules = file.modules.iter().enumerate().filter(|(_, module)| !serves_vendor || is_for_vendor(module));
+        let modules =
+            file.modules.iter().enumerate().filter(|(_, module)| !serves_vendor || is_for_vendor(module));
         findings.extend(modules.filter_map(|(index, module)| check_module(file, index, module, gpu)));
     }
     findings
@@ -36,14 +39,22 @@ fn check_module(file: &File, index: usize, module: &Module, gpu: &Arch) -> Optio
     let missing = listings(module).flat_map(kernels).filter(|name| !available.contains(name));
     let missing: BTreeSet<_> = missing.map(|name| (file.demangled(name), name)).collect();
     let subject = match missing.len() {
-        0 if best.is_none() && listings(module).any(|code| code.format == Format::Opaque) => "the code".to_owned(),
+        0 if best.is_none() && listings(module).any(|code| code.format == Format::Opaque) => {
+            "the code".to_owned()
+        }
         0 => return None,
         number => count(number, "kernel"),
     };
     let targets: BTreeSet<_> = listings(module).map(|code| (code.arch.as_ref(), code.format)).collect();
     let targets: Vec<_> = targets.into_iter().map(|(arch, format)| target_name(arch, format)).collect();
-    let message = format!("{}: {subject} of module {index} ({}) cannot run on {gpu}", module.source, targets.join(", "));
-    let finding = missing.into_iter().fold(Diagnostic::new(message), |finding, (name, _)| finding.note(printable(name)));
+    let message = format!(
+        "{}: {subject} of module {index} ({}) cannot run on {gpu}",
+        module.source,
+        targets.join(", ")
+    );
+    let finding = missing
+        .into_iter()
+        .fold(Diagnostic::new(message), |finding, (name, _)| finding.note(printable(name)));
     Some(finding.help(advice(module, best, gpu)))
 }
 
@@ -52,7 +63,11 @@ fn listings(module: &Module) -> impl Iterator<Item = &Listing> {
 }
 
 fn kernels(listing: &Listing) -> impl Iterator<Item = &str> {
-    listing.symbols.iter().filter(|(_, symbol)| symbol.kind == SymbolKind::Kernel).map(|(name, _)| name.as_str())
+    listing
+        .symbols
+        .iter()
+        .filter(|(_, symbol)| symbol.kind == SymbolKind::Kernel)
+        .map(|(name, _)| name.as_str())
 }
 
 fn suits(code: &Listing, gpu: &Arch) -> bool {
@@ -72,11 +87,18 @@ fn preference(code: &Listing) -> (std::cmp::Reverse<Format>, Option<&Arch>) {
 
 fn advice(module: &Module, best: Option<&Listing>, gpu: &Arch) -> String {
     if let Some(code) = best {
-        return format!("{gpu} loads the {} image, which lacks them", target_name(code.arch.as_ref(), code.format));
+        return format!(
+            "{gpu} loads the {} image, which lacks them",
+            target_name(code.arch.as_ref(), code.format)
+        );
     }
-    let near_miss = listings(module).filter_map(|code| code.arch.as_ref()).find(|arch| arch.processor() == gpu.processor());
+    let near_miss = listings(module)
+        .filter_map(|code| code.arch.as_ref())
+        .find(|arch| arch.processor() == gpu.processor());
     match near_miss {
-        Some(arch) => format!("the {arch} image needs those settings; state them in --require-arch, or build without them"),
+        Some(arch) => format!(
+            "the {arch} image needs those settings; state them in --require-arch, or build without them"
+        ),
         None => format!("build with --offload-arch={gpu}"),
     }
 }

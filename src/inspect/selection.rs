@@ -32,8 +32,12 @@ impl Selection {
     }
 
     pub fn images<'a>(&self, module: &'a Module) -> impl Iterator<Item = &'a Code> {
-        let is_selected = |arch: &Arch| self.arch.iter().any(|wanted| wanted == arch || is_processor_of(wanted, arch));
-        module.images.iter().filter(move |code| self.arch.is_empty() || code.listing.arch.as_ref().is_some_and(is_selected))
+        let is_selected =
+            |arch: &Arch| self.arch.iter().any(|wanted| wanted == arch || is_processor_of(wanted, arch));
+        module
+            .images
+            .iter()
+            .filter(move |code| self.arch.is_empty() || code.listing.arch.as_ref().is_some_and(is_selected))
     }
 
     /// An image's kernels and variables, by name.

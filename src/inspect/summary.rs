@@ -49,7 +49,8 @@ fn architectures(output: &mut impl Write, images: &[&Code], total: u64) -> io::R
     }
     let row = |((arch, format), images): (_, Vec<&Code>)| {
         let stored: u64 = images.iter().map(|code| code.stored_size).sum();
-        let methods: BTreeSet<_> = images.iter().map(|code| code.compression.map_or("none", |method| method.name())).collect();
+        let methods: BTreeSet<_> =
+            images.iter().map(|code| code.compression.map_or("none", |method| method.name())).collect();
         let share = stored as f64 / total.max(1) as f64;
         [
             target_name(arch, format),

@@ -8,7 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 pub fn write(output: &mut impl Write, file: &File, selection: &Selection) -> io::Result<()> {
-    let rows: Vec<_> = file.modules.iter().enumerate().flat_map(|(index, module)| rows(file, index, module, selection)).collect();
+    let rows: Vec<_> = file
+        .modules
+        .iter()
+        .enumerate()
+        .flat_map(|(index, module)| rows(file, index, module, selection))
+        .collect();
     writeln!(output, "{}:{}", file.name, if rows.is_empty() { " nothing to list" } else { "" })?;
     table(output, [Right("module"), Left("kind"), Right("bytes"), Left("targets"), Left("name")], &rows)
 }

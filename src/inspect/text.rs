@@ -34,7 +34,9 @@ pub fn target_name(arch: Option<&Arch>, format: Format) -> String {
 
 pub fn bytes(size: u64) -> String {
     let unit = [("GiB", 30), ("MiB", 20), ("KiB", 10)].into_iter().find(|(_, shift)| size >> shift > 0);
-    unit.map_or(format!("{size} B"), |(unit, shift)| format!("{:.1} {unit}", size as f64 / (1_u64 << shift) as f64))
+    unit.map_or(format!("{size} B"), |(unit, shift)| {
+        format!("{:.1} {unit}", size as f64 / (1_u64 << shift) as f64)
+    })
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -53,13 +55,18 @@ pub enum Column {
 }
 
 /// Writes aligned columns under their titles, after an empty line; nothing if there are no rows.
-pub fn table<const N: usize>(output: &mut impl Write, columns: [Column; N], rows: &[[String; N]]) -> io::Result<()> {
+pub fn table<const N: usize>(
+    output: &mut impl Write,
+    columns: [Column; N],
+    rows: &[[String; N]],
+) -> io::Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
     let titles = columns.map(|(Column::Left(title) | Column::Right(title))| title.to_owned());
     let rows = || [&titles].into_iter().chain(rows);
-    let widths: [usize; N] = std::array::from_fn(|index| rows().map(|row| row[index].chars().count()).fold(0, usize::max));
+    let widths: [usize; N] =
+        std::array::from_fn(|index| rows().map(|row| row[index].chars().count()).fold(0, usize::max));
     writeln!(output)?;
     for row in rows() {
         let mut line = String::new();

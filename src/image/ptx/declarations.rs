@@ -109,7 +109,7 @@ impl<'a> Parser<'a> {
         let kind = if element.is_managed { SymbolKind::Managed } else { SymbolKind::Variable };
         loop {
             let stated_count = self.dimensions()?;
-            let (value_count, is_last) = self.initialiser()?;
+            let (value_count, is_last) = self.initialiser(stated_count.is_none())?;
             let size = element.size.checked_mul(stated_count.unwrap_or(value_count))?;
             match linkage {
                 Linkage::External => self.listing.undefined.push(variable),
@@ -169,13 +169,14 @@ impl<'a> Parser<'a> {
         Some(count)
     }
 
-    /// Passes a variable's values; gives their number, and whether the statement ends behind them.
-    fn initialiser(&mut self) -> Option<(u64, bool)> {
+    /// Passes a variable's values; gives their number if asked, and whether the statement ends behind them.
+    fn initialiser(&mut self, must_count: bool) -> Option<(u64, bool)> {
         let mut count = u64::from(self.lexer.accept(b"="));
         let mut depth = 0_usize;
         loop {
             match self.lexer.next()? {
-                b"{" => depth += 1,
+                b"{" if must_count => depth += 1,
+                b"{" => self.lexer.skip_block()?,
                 b"}" => depth = depth.checked_sub(1)?,
                 b"," if depth > 0 => count += 1,
                 b"," => return Some((count, false)),

@@ -7,11 +7,14 @@ pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub struct Lexer<'a> {
     text: &'a [u8],
     pub position: usize,
+    /// Remembered by `skip_block`, as one fast search takes only three bytes.
+    next_quote: usize,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text, position: if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 } }
+        let position = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        Self { text, position, next_quote: 0 }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -32,12 +35,19 @@ impl<'a> Lexer<'a> {
     pub fn skip_block(&mut self) -> Option<()> {
         let mut depth = 1_usize;
         while depth > 0 {
-            self.position += self.rest().iter().position(|byte| matches!(byte, b'{' | b'}' | b'/' | b'"'))?;
-            match self.next()? {
-                b"{" => depth += 1,
-                b"}" => depth -= 1,
+            if self.next_quote < self.position {
+                self.next_quote =
+                    memchr::memchr(b'"', self.rest()).map_or(self.text.len(), |index| self.position + index);
+            }
+            let unquoted = &self.text[self.position..self.next_quote];
+            self.position += memchr::memchr3(b'{', b'}', b'/', unquoted).unwrap_or(unquoted.len());
+            let rest = self.rest();
+            match rest.first()? {
+                b'{' => depth += 1,
+                b'}' => depth -= 1,
                 _ => {}
             }
+            self.position += if rest[0] == b'"' { string_len(rest) } else { comment_len(rest).unwrap_or(1) };
         }
         Some(())
     }
