@@ -11,3 +11,5 @@ build_fatlink() {
   cargo build --locked --manifest-path "$root/Cargo.toml" --target-dir "$root/target"
   export FATLINK=$root/target/debug/fatlink
 }
+
+has_nvidia_gpu() { nvidia-smi -L 2>/dev/null | grep -q '^GPU'; }
