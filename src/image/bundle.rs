@@ -1,4 +1,4 @@
-//! clang's offload bundle, HIP's container, plain or compressed as a whole. docs/formats.md has the layout.
+//! clang's offload bundle, HIP's container, plain or compressed as a whole. docs/containers.md has the layout.
 
 use super::compression::{Compressed, Compression};
 use super::fields::Fields;

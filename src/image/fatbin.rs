@@ -1,4 +1,4 @@
-//! NVIDIA's container: a header, then entries of one image each. docs/formats.md has the layout.
+//! NVIDIA's container: a header, then entries of one image each. docs/containers.md has the layout.
 
 use super::arch::{Scope, Sm};
 use super::compression::{Compressed, Compression};

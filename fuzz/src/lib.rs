@@ -1,0 +1,54 @@
+//! What the fuzz targets run. The readers are private to fatlink and need no LLVM, so their
+//! sources are compiled in here.
+#![allow(dead_code, unused_imports)]
+
+#[path = "../../src/blob.rs"]
+mod blob;
+#[path = "../../src/error.rs"]
+mod error;
+#[path = "../../src/image/mod.rs"]
+mod image;
+#[path = "../../src/limits.rs"]
+mod limits;
+
+use blob::Blob;
+use error::Result;
+use image::{Image, Vendor};
+
+const NAME: &str = "fuzzed";
+
+/// Reads, lists and packs a fatbin, bundle, offload binary, cubin, code object or PTX.
+pub fn device_code(bytes: &[u8]) {
+    run(bytes, |blob| use_images(&image::read_images(blob)?));
+}
+
+/// Reads an archive or a host object.
+pub fn host_files(bytes: &[u8]) {
+    // A thin archive would make the fuzzer open whatever paths it invents.
+    if memchr::memmem::find(bytes, b"!<thin>\n").is_some() {
+        return;
+    }
+    run(bytes, |blob| {
+        let is_archive = image::identify(blob)? == image::FileKind::Archive;
+        let objects = if is_archive { image::archive_members(blob, None)? } else { vec![blob.clone()] };
+        objects.iter().try_for_each(|object| use_images(&image::read_host_object(object)?.relocatable_code))
+    });
+}
+
+fn run(bytes: &[u8], read: impl Fn(&Blob) -> Result<()>) {
+    if let Err(error) = read(&Blob::new(NAME, bytes.to_vec())) {
+        assert!(error.to_string().contains(NAME), "the error does not name the file: {error}");
+    }
+}
+
+fn use_images(images: &[Image]) -> Result<()> {
+    for image in images {
+        image::list(image)?;
+    }
+    let vendor = images.first().and_then(|image| image.arch.as_ref()).map_or(Vendor::Amd, |arch| arch.vendor());
+    let packed = Blob::new(NAME, image::pack(vendor, images)?.to_vec()?);
+    if vendor == Vendor::Nvidia {
+        assert_eq!(image::read_images(&packed).expect("a packed fatbin is valid").len(), images.len());
+    }
+    Ok(())
+}
