@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 
 /// A file, bytes in memory or an LLVM module. Its kind is recognised by content.
 #[derive(Clone, Debug)]
-pub struct Input(Source);
+pub struct Input {
+    source: Source,
+    pub(crate) arch: Option<String>,
+}
 
 #[derive(Clone, Debug)]
 enum Source {
@@ -25,19 +28,24 @@ impl Input {
         Self::bytes(&module.get_name().to_string_lossy(), crate::llvm::bitcode_of(module))
     }
 
+    /// Names the architecture of device IR, such as `sm_90`. IR without functions records none.
+    pub fn for_arch(self, arch: &str) -> Self {
+        Self { arch: Some(arch.to_owned()), ..self }
+    }
+
     pub(crate) fn blob(blob: Blob) -> Self {
-        Self(Source::Opened(blob))
+        Self { source: Source::Opened(blob), arch: None }
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
-        match &self.0 {
+        match &self.source {
             Source::Path(path) => Some(path),
             Source::Opened(_) => None,
         }
     }
 
     pub(crate) fn open(&self) -> Result<Blob> {
-        match &self.0 {
+        match &self.source {
             Source::Path(path) => Blob::open(path),
             Source::Opened(blob) => Ok(blob.clone()),
         }
@@ -47,6 +55,6 @@ impl Input {
 /// A file, which is opened only if the link needs it.
 impl<P: AsRef<Path>> From<P> for Input {
     fn from(path: P) -> Self {
-        Self(Source::Path(path.as_ref().to_owned()))
+        Self { source: Source::Path(path.as_ref().to_owned()), arch: None }
     }
 }

@@ -20,3 +20,6 @@ pub const ARCHIVE_DEPTH: usize = 8;
 
 /// How far the names in an ELF string table may add up to more than four times its size.
 pub const SHARED_NAME_BYTES: u64 = 256 << 20;
+
+/// LLVM counts the elements of a constant array in 32 bits. Objects have no such limit.
+pub const IMAGE_IN_IR_BYTES: u64 = (2 << 30) - 1;

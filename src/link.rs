@@ -80,10 +80,11 @@ impl Link {
     /// Links into memory.
     pub fn to_bytes(&self) -> Result<(Vec<u8>, Report)> {
         let mut bytes = Vec::new();
-        let report = driver::write(&self.groups, &self.options, self.options.emit.unwrap_or_default(), |contents| {
-            bytes = contents.to_vec()?;
-            Ok(())
-        })?;
+        let report =
+            driver::write(&self.groups, &self.options, self.options.emit.unwrap_or_default(), |contents| {
+                bytes = contents.to_vec()?;
+                Ok(())
+            })?;
         Ok((bytes, report))
     }
 

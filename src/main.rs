@@ -1,2 +1,5 @@
-//! x
-fn main(){}
+//! The `fatlink` command.
+
+fn main() -> std::process::ExitCode {
+    fatlink::cli::main()
+}

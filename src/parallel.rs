@@ -7,7 +7,11 @@ use rayon::prelude::*;
 const STACK_BYTES: usize = 8 << 20;
 
 /// Maps `items` on up to `jobs` threads. Results, and the error reported, follow the order of `items`.
-pub fn map<T: Send, U: Send>(jobs: usize, items: Vec<T>, work: impl Fn(T) -> Result<U> + Sync) -> Result<Vec<U>> {
+pub fn map<T: Send, U: Send>(
+    jobs: usize,
+    items: Vec<T>,
+    work: impl Fn(T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
     let threads = jobs.min(items.len());
     if threads <= 1 {
         return items.into_iter().map(work).collect();

@@ -14,6 +14,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/ModRef.h"
@@ -36,7 +37,7 @@ extern "C" {
 struct FatlinkTargetOptions {
   bool FunctionSections, DataSections, UniqueSectionNames, AddressSignificance;
   bool EmulatedTLS, StackSizeSection, DwarfDirectory, FuseFloatOperations;
-  int CompressDebugSections, DebuggerTuning;
+  int CompressDebugSections;
   const char *SplitDwarfFile;
 };
 
@@ -50,7 +51,6 @@ void fatlink_set_target_options(LLVMTargetMachineRef Machine, const FatlinkTarge
   To.EmulatedTLS = From->EmulatedTLS;
   To.EmitStackSizeSection = From->StackSizeSection;
   To.AllowFPOpFusion = From->FuseFloatOperations ? FPOpFusion::Fast : FPOpFusion::Standard;
-  To.DebuggerTuning = static_cast<DebuggerKind>(From->DebuggerTuning);
   To.MCOptions.AsmVerbose = true;
   To.MCOptions.MCUseDwarfDirectory =
       From->DwarfDirectory ? MCTargetOptions::EnableDwarfDirectory : MCTargetOptions::DisableDwarfDirectory;
@@ -98,12 +98,23 @@ Linker *fatlink_linker_create(LLVMModuleRef Into) { return new Linker(*unwrap(In
 void fatlink_linker_dispose(Linker *L) { delete L; }
 bool fatlink_linker_add(Linker *L, LLVMModuleRef M) { return L->linkInModule(std::unique_ptr<Module>(unwrap(M))); }
 
-bool fatlink_materialize(LLVMValueRef F) { return errorToBool(unwrap<Function>(F)->materialize()); }
-bool fatlink_materialize_all(LLVMModuleRef M) { return errorToBool(unwrap(M)->materializeAll()); }
 
 void fatlink_delete_body(LLVMValueRef F) { unwrap<Function>(F)->deleteBody(); }
+void fatlink_erase_global(LLVMValueRef G) { unwrap<GlobalValue>(G)->eraseFromParent(); }
+
+// Unlike deleteBody, this keeps the function's linkage and metadata.
+void fatlink_erase_blocks(LLVMValueRef Ref) {
+  Function *F = unwrap<Function>(Ref);
+  for (BasicBlock &Block : *F)
+    Block.dropAllReferences();
+  F->erase(F->begin(), F->end());
+}
+
+void fatlink_replace_initializer(LLVMValueRef G, LLVMValueRef C) {
+  unwrap<GlobalVariable>(G)->replaceInitializer(unwrap<Constant>(C));
+}
+
 void fatlink_strip_debug_info(LLVMValueRef F) { stripDebugInfo(*unwrap<Function>(F)); }
-unsigned fatlink_instruction_count(LLVMValueRef F) { return unwrap<Function>(F)->getInstructionCount(); }
 
 void fatlink_copy_function_attributes(LLVMValueRef To, LLVMValueRef From) {
   unwrap<Function>(To)->copyAttributesFrom(unwrap<Function>(From));
@@ -132,6 +143,10 @@ int fatlink_compare_functions(GlobalNumberState *Numbers, LLVMValueRef A, LLVMVa
 LLVMValueRef fatlink_insert_unlikely_block(LLVMValueRef Condition, LLVMValueRef Before) {
   MDNode *Weights = MDBuilder(unwrap(Condition)->getContext()).createUnlikelyBranchWeights();
   return wrap(SplitBlockAndInsertIfThen(unwrap(Condition), unwrap<Instruction>(Before)->getIterator(), false, Weights));
+}
+
+bool fatlink_allows_contraction(LLVMValueRef I) {
+  return isa<FPMathOperator>(unwrap(I)) && unwrap<Instruction>(I)->hasAllowContract();
 }
 
 bool fatlink_comes_before(LLVMValueRef A, LLVMValueRef B) {

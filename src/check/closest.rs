@@ -1,0 +1,119 @@
+//! Finds the device symbol that a missing name was probably meant to be.
+//!
+//! Comparing every pair would be quadratic just when it matters: with the wrong device file, every
+//! kernel is missing. So names are sorted, and only a name's neighbours are compared with it.
+
+use crate::image::{Listing, SymbolKind};
+use crate::inventory::{Entry, Kind};
+use crate::llvm::demangle;
+use foldhash::{HashMap, HashSet};
+
+const NEIGHBOURS: usize = 8;
+
+/// What clang puts between a static's name and the id of its unit.
+const UNIT_ID_MARKERS: [&str; 4] = ["__static__", "__intern__", ".static.", ".intern."];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Likeness {
+    OtherUnitId,
+    OtherLambdaNumber,
+    Spelling,
+}
+
+/// A symbol for people: demangled, without a unit id and without a kernel's `void`.
+pub fn readable(name: &str) -> String {
+    let text = demangle(without_unit_id(name));
+    text.strip_prefix("void ").map_or(text.clone(), str::to_owned)
+}
+
+pub fn without_unit_id(name: &str) -> &str {
+    let split = UNIT_ID_MARKERS.iter().filter_map(|marker| name.rsplit_once(marker));
+    split
+        .into_iter()
+        .find(|(_, id)| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'_'))
+        .map_or(name, |(name, _)| name)
+}
+
+/// The demangler prints lambdas as `'lambda0'` and `$_0`, and unnamed types as `'unnamed0'`.
+fn without_lambda_numbers(text: &str) -> String {
+    let mut result = String::with_capacity(text.len());
+    for character in text.chars() {
+        if !character.is_ascii_digit()
+            || !["'lambda", "'unnamed", "$_"].iter().any(|start| result.ends_with(start))
+        {
+            result.push(character);
+        }
+    }
+    result
+}
+
+#[derive(Default)]
+struct Index<'a> {
+    /// Readable name and symbol, sorted.
+    sorted: Vec<(String, &'a str)>,
+    by_shape: HashMap<String, usize>,
+}
+
+pub struct Closest<'a> {
+    kernels: Index<'a>,
+    variables: Index<'a>,
+}
+
+impl<'a> Closest<'a> {
+    pub fn new<'e>(entries: impl Iterator<Item = &'e Entry>, catalogue: &[&'a Listing]) -> Self {
+        let claimed: HashSet<_> = entries.map(|entry| entry.name.as_str()).collect();
+        let index = |kinds: &[SymbolKind]| {
+            let symbols = catalogue
+                .iter()
+                .flat_map(|listing| &listing.symbols)
+                .filter(|(_, symbol)| kinds.contains(&symbol.kind));
+            let names: HashSet<_> = symbols.map(|(name, _)| name.as_str()).collect();
+            let mut sorted: Vec<_> = names.into_iter().map(|name| (readable(name), name)).collect();
+            sorted.sort_unstable();
+            // Of lambdas that differ only in number, one that the host does not use is the better guess.
+            let mut by_shape = HashMap::default();
+            for is_claimed in [false, true] {
+                for (position, (text, _)) in
+                    sorted.iter().enumerate().filter(|(_, (_, name))| claimed.contains(name) == is_claimed)
+                {
+                    by_shape.entry(without_lambda_numbers(text)).or_insert(position);
+                }
+            }
+            Index { sorted, by_shape }
+        };
+        Self {
+            kernels: index(&[SymbolKind::Kernel]),
+            variables: index(&[SymbolKind::Variable, SymbolKind::Managed]),
+        }
+    }
+
+    pub fn to(&self, entry: &Entry) -> Option<(&'a str, Likeness)> {
+        let Index { sorted, by_shape } =
+            if entry.kind == Kind::Kernel { &self.kernels } else { &self.variables };
+        let text = readable(&entry.name);
+        let position = sorted.partition_point(|(other, _)| *other < text);
+        let near = &sorted[position.saturating_sub(NEIGHBOURS)..sorted.len().min(position + NEIGHBOURS)];
+        if let Some((_, name)) =
+            near.iter().find(|(_, name)| without_unit_id(name) == without_unit_id(&entry.name))
+        {
+            return Some((name, Likeness::OtherUnitId));
+        }
+        if let Some(&position) =
+            by_shape.get(&without_lambda_numbers(&text)).filter(|&&position| sorted[position].0 != text)
+        {
+            return Some((sorted[position].1, Likeness::OtherLambdaNumber));
+        }
+        let (score, name) = near
+            .iter()
+            .map(|(other, name)| (shared_ends(&text, other), *name))
+            .max_by_key(|&(score, _)| score)?;
+        (score * 3 >= text.len()).then_some((name, Likeness::Spelling))
+    }
+}
+
+/// How many bytes two names have in common at their start and at their end.
+fn shared_ends(a: &str, b: &str) -> usize {
+    let start = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let (a, b) = (&a.as_bytes()[start..], &b.as_bytes()[start..]);
+    start + a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,135 @@
+//! Reads device IR: its vendor, its architecture and its symbols.
+
+use super::{Code, mend};
+use crate::blob::Blob;
+use crate::error::{Diagnostic, Result};
+use crate::image::{self, Arch, Binding, FileKind, Format, Image, Listing, Symbol, SymbolKind, Vendor};
+use crate::llvm::{Ir, Value, bitcode_of};
+use crate::scan::managed::{INITIAL_SUFFIX, pointer_beside};
+use inkwell::context::Context;
+
+const SHARED_ADDRESS_SPACE: u32 = 3;
+const CONSTANT_ADDRESS_SPACE: u32 = 4;
+
+/// The symbols of any image, IR too.
+pub fn list(image: &Image) -> Result<Listing> {
+    Ok(Code::of(image.clone())?.listing)
+}
+
+/// Text that is not IR may be anything; bitcode, or text that names a target, is meant as IR.
+pub fn looks_like_ir(blob: &Blob) -> Result<bool> {
+    Ok(match image::identify(blob)? {
+        FileKind::Bitcode => true,
+        FileKind::Text => memchr::memmem::find(&blob.head(1 << 16)?, b"target triple").is_some(),
+        _ => false,
+    })
+}
+
+/// Parses device IR, and mends it. Also returns whether that changed anything.
+pub fn load<'c>(context: &'c Context, blob: &Blob) -> Result<(Ir<'c>, Vendor, bool)> {
+    let ir = Ir::parse(context, blob)?;
+    let triple = ir.triple();
+    let Some(vendor) = vendor_of(&triple) else {
+        let target =
+            if triple.is_empty() { "names no target".to_owned() } else { format!("is for {triple}") };
+        let message = format!("{}: not device code: the IR {target}", ir.name);
+        return Err(Diagnostic::new(message)
+            .help("compile the device side with --offload-device-only")
+            .into());
+    };
+    let is_changed = mend::mend(&ir, vendor)?;
+    Ok((ir, vendor, is_changed))
+}
+
+pub fn vendor_of(triple: &str) -> Option<Vendor> {
+    match triple.split('-').next() {
+        Some("nvptx64") => Some(Vendor::Nvidia),
+        Some("amdgcn") => Some(Vendor::Amd),
+        _ => None,
+    }
+}
+
+/// The `target-cpu` and `target-features` that the compiler was given. A kernel has them for
+/// certain; library functions may have others.
+pub fn target_of(ir: &Ir<'_>) -> Option<(String, String)> {
+    let kernels_first = ir.functions().filter(|function| function.is_gpu_kernel()).chain(ir.functions());
+    let target = |function: Value<'_>| {
+        Some((
+            function.string_attribute("target-cpu")?,
+            function.string_attribute("target-features").unwrap_or_default(),
+        ))
+    };
+    kernels_first.filter_map(target).find(|(cpu, _)| Arch::parse(cpu).is_some())
+}
+
+pub(super) fn read(image: Image) -> Result<Code> {
+    let (context, blob) = (Context::create(), image.contents()?.renamed(image.file()));
+    let (ir, vendor, is_changed) = load(&context, &blob)?;
+    let own_arch = target_of(&ir).and_then(|(cpu, features)| {
+        let is_in_target_id =
+            |feature: &&str| ["xnack", "sramecc"].contains(&feature.get(1..).unwrap_or_default());
+        let id = features
+            .split(',')
+            .filter(is_in_target_id)
+            .fold(cpu, |id, feature| format!("{id}:{}{}", &feature[1..], &feature[..1]));
+        Arch::parse(&id)
+    });
+    let is_bitcode = image::identify(&blob)? == FileKind::Bitcode;
+    let blob = if is_bitcode && !is_changed { blob } else { Blob::new(&ir.name, bitcode_of(ir.inkwell())) };
+    let image = Image::ir(blob, image.arch.or(own_arch).filter(|arch| arch.vendor() == vendor));
+    Ok(Code { listing: listing(&ir, &image, vendor), image, vendor })
+}
+
+fn listing<'c>(ir: &Ir<'c>, image: &Image, vendor: Vendor) -> Listing {
+    let mut listing = Listing { format: Format::Ir, ..Listing::empty(image) };
+    let marked = mend::annotated(ir, "managed");
+    let pairs: foldhash::HashMap<_, _> =
+        ir.variables().filter_map(|initial| Some((pointer_beside(ir, initial)?, initial))).collect();
+    for global in ir
+        .globals()
+        .filter(|global| !global.name_bytes().starts_with(b"llvm.") && global.section() != b"llvm.metadata")
+    {
+        let name = global.name().into_owned();
+        let address_space = global.ty().address_space();
+        if address_space == SHARED_ADDRESS_SPACE || name.ends_with(INITIAL_SUFFIX) {
+            continue;
+        }
+        if !global.is_defined() {
+            if !global.is_unused() && !image::is_supplied_by_driver(&name) {
+                listing.undefined.push(name);
+            }
+            continue;
+        }
+        let binding = if global.is_local() {
+            Binding::Local
+        } else if global.is_weak() {
+            Binding::Weak
+        } else {
+            Binding::Global
+        };
+        let size = |variable: Value<'c>| ir.size_of(variable.value_type());
+        let symbol = if let Some(&initial) = pairs.get(&global) {
+            let bytes = initial
+                .initializer()
+                .and_then(|value| if value.is_zero() { Some(Vec::new()) } else { ir.memory_of(value) });
+            Symbol {
+                initial: bytes.map(|bytes| Blob::new(&ir.name, bytes)),
+                ..Symbol::new(SymbolKind::Managed, size(initial), binding)
+            }
+        } else if global.is_variable() {
+            let kind = if marked.contains(&global) { SymbolKind::Managed } else { SymbolKind::Variable };
+            let constant = (vendor == Vendor::Nvidia).then_some(address_space == CONSTANT_ADDRESS_SPACE);
+            Symbol { constant, ..Symbol::new(kind, size(global), binding) }
+        } else if global.is_function() && global.is_gpu_kernel() {
+            let parameters = global.parameters().into_iter().enumerate();
+            let sizes = parameters.map(|(index, parameter)| {
+                ir.size_of(global.pointee_of_parameter(index).unwrap_or(parameter.ty()))
+            });
+            Symbol { arguments: Some(sizes.collect()), ..Symbol::new(SymbolKind::Kernel, 0, binding) }
+        } else {
+            Symbol::new(SymbolKind::Function, 0, binding)
+        };
+        listing.symbols.insert(name, symbol);
+    }
+    listing
+}

@@ -1,0 +1,162 @@
+//! Function bodies, parameters and attributes.
+
+use super::{Block, Ir, Type, Value, bytes, c_string, call, ffi};
+use llvm_sys::core::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv};
+use std::cmp::Ordering;
+use std::ffi::c_void;
+
+fn attribute_kind(name: &str) -> u32 {
+    let kind = call!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
+    assert!(kind != 0, "LLVM has no attribute {name}");
+    kind
+}
+
+impl<'c> Value<'c> {
+    fn raw_function(self) -> llvm_sys::prelude::LLVMValueRef {
+        assert!(self.is_function());
+        self.0
+    }
+
+    pub fn parameters(self) -> Vec<Self> {
+        let count = call!(LLVMCountParams(self.raw_function()));
+        (0..count).map(|index| Self::new(call!(LLVMGetParam(self.0, index)))).collect()
+    }
+
+    pub fn blocks(self) -> impl Iterator<Item = Block<'c>> {
+        let first = Block::maybe(call!(LLVMGetFirstBasicBlock(self.raw_function())));
+        std::iter::successors(first, |block| Block::maybe(call!(LLVMGetNextBasicBlock(block.0))))
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Self> {
+        self.blocks()
+            .flat_map(|block| Self::chain(call!(LLVMGetFirstInstruction(block.0)), LLVMGetNextInstruction))
+    }
+
+    pub fn is_gpu_kernel(self) -> bool {
+        let kernels =
+            [LLVMCallConv::LLVMPTXKernelCallConv as u32, LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32];
+        kernels.contains(&call!(LLVMGetFunctionCallConv(self.raw_function())))
+    }
+
+    /// What a `byval` or `byref` parameter points to.
+    pub fn pointee_of_parameter(self, index: usize) -> Option<Type<'c>> {
+        ["byval", "byref"].into_iter().find_map(|name| {
+            let attribute = call!(LLVMGetEnumAttributeAtIndex(
+                self.raw_function(),
+                index as u32 + 1,
+                attribute_kind(name)
+            ));
+            (!attribute.is_null()).then(|| Type::new(call!(LLVMGetTypeAttributeValue(attribute))))
+        })
+    }
+
+    pub fn string_attribute(self, name: &str) -> Option<String> {
+        let (key, key_len) = (name.as_ptr().cast(), name.len() as u32);
+        let attribute = call!(LLVMGetStringAttributeAtIndex(
+            self.raw_function(),
+            LLVMAttributeFunctionIndex,
+            key,
+            key_len
+        ));
+        let mut len = 0;
+        let text = (!attribute.is_null())
+            .then(|| call!(bytes(LLVMGetStringAttributeValue(attribute, &mut len), len as usize)))?;
+        Some(String::from_utf8_lossy(text).into_owned())
+    }
+
+    pub fn add_attributes(self, names: &[&str]) -> Self {
+        names.iter().for_each(|name| self.add_attribute(LLVMAttributeFunctionIndex, name, 0));
+        self
+    }
+
+    pub fn remove_attribute(self, name: &str) {
+        call!(LLVMRemoveEnumAttributeAtIndex(
+            self.raw_function(),
+            LLVMAttributeFunctionIndex,
+            attribute_kind(name)
+        ));
+    }
+
+    fn add_attribute(self, index: u32, name: &str, value: u64) {
+        let attribute =
+            call!(LLVMCreateEnumAttribute(LLVMGetValueContext(self.0), attribute_kind(name), value));
+        call!(LLVMAddAttributeAtIndex(self.raw_function(), index, attribute));
+    }
+
+    /// `memory(inaccessiblemem: read)`, whose encoding only LLVM knows.
+    pub fn set_only_reads_inaccessible_memory(self) {
+        call!(ffi::fatlink_set_only_reads_inaccessible_memory(self.raw_function()));
+    }
+
+    pub fn clone_function(self) -> Self {
+        Self::new(call!(ffi::fatlink_clone_function(self.raw_function())))
+    }
+
+    /// Removes the body, but keeps the symbol's properties and its debug information for a new one.
+    pub fn clear_body(self) {
+        call!(ffi::fatlink_erase_blocks(self.raw_function()));
+    }
+}
+
+impl<'c> Ir<'c> {
+    /// A new external declaration.
+    pub fn add_function(&self, name: impl AsRef<[u8]>, ty: Type<'c>) -> Value<'c> {
+        let function = Value::new(call!(LLVMAddFunction(self.raw(), c"".as_ptr(), ty.0)));
+        function.set_name(name);
+        function
+    }
+
+    /// The function of this name, declared if the module has none.
+    pub fn declare(&self, name: &str, ty: Type<'c>) -> Value<'c> {
+        self.function(name).or_else(|| self.alias(name)).unwrap_or_else(|| self.add_function(name, ty))
+    }
+
+    /// Gives a generated function the unwind tables that the module's own functions have.
+    pub fn follow_module_defaults(&self, function: Value<'c>) {
+        if let Some(kind @ 1..) = self.flag("uwtable") {
+            function.add_attribute(LLVMAttributeFunctionIndex, "uwtable", kind);
+        }
+    }
+
+    /// Moves the body of a `void` function, without its debug information, to a new internal function
+    /// with one more parameter. That is a `nest` pointer, so that the others stay in their registers.
+    pub fn move_body(&self, from: Value<'c>, name: &str) -> Value<'c> {
+        let old = from.parameters();
+        let types: Vec<_> = old.iter().map(|parameter| parameter.ty()).chain([self.ptr()]).collect();
+        let to = Value::new(call!(LLVMAddFunction(
+            self.raw(),
+            c_string(name).as_ptr(),
+            self.void().function(&types).0
+        )));
+        call!(ffi::fatlink_copy_function_attributes(to.0, from.0));
+        to.add_attribute(types.len() as u32, "nest", 0);
+        for block in from.blocks().collect::<Vec<_>>() {
+            call!(LLVMRemoveBasicBlockFromParent(block.0));
+            call!(LLVMAppendExistingBasicBlock(to.0, block.0));
+        }
+        old.into_iter().zip(to.parameters()).for_each(|(old, new)| old.replace_uses_with(new));
+        call!(ffi::fatlink_strip_debug_info(to.0));
+        to.hide(inkwell::module::Linkage::Internal)
+    }
+}
+
+/// A total order in which functions are equal if either can stand for the other.
+pub struct FunctionOrder(*mut c_void);
+
+impl FunctionOrder {
+    pub fn new() -> Self {
+        Self(call!(ffi::fatlink_numbering_create()))
+    }
+
+    pub fn compare(&self, a: Value<'_>, b: Value<'_>) -> Ordering {
+        assert!(a.is_defined() && b.is_defined());
+        call!(ffi::fatlink_compare_functions(self.0, a.raw_function(), b.raw_function())).cmp(&0)
+    }
+}
+
+impl Drop for FunctionOrder {
+    fn drop(&mut self) {
+        call!(ffi::fatlink_numbering_dispose(self.0));
+    }
+}

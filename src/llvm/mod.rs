@@ -1,0 +1,57 @@
+//! The one module that holds raw LLVM handles, and all of the crate's `unsafe` code.
+//!
+//! inkwell owns contexts and modules. It cannot walk or rewrite arbitrary IR, though: it classifies
+//! users by type and panics on what it does not expect. [`Value`] is an untyped handle for that.
+//! As with inkwell's own handles, one must not be used after its value is erased or its module is
+//! linked into another.
+
+#![allow(unsafe_code)]
+
+mod code;
+mod constant;
+mod crash;
+mod demangle;
+mod diagnostics;
+mod ffi;
+mod function;
+mod global;
+mod module;
+mod serialise;
+mod target;
+mod types;
+mod value;
+
+pub use code::{Block, Code};
+pub use crash::{Activity, report_crashes};
+pub use demangle::{demangle, function_base_name};
+use diagnostics::Messages;
+pub use function::FunctionOrder;
+pub use module::Ir;
+pub use serialise::bitcode_of;
+pub use target::{Machine, set_llvm_options};
+pub use types::Type;
+pub use value::Value;
+
+use std::ffi::{CString, c_char};
+
+/// LLVM's names cannot hold a NUL, so text ends at the first one.
+fn c_string(text: &str) -> CString {
+    CString::new(text.split('\0').next().unwrap_or_default()).expect("the NULs are gone")
+}
+
+/// # Safety
+/// `start` is null, or points to `len` bytes that live for `'a`.
+unsafe fn bytes<'a>(start: *const c_char, len: usize) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), len) } }
+}
+
+/// Calls LLVM on live handles. The wrappers' lifetimes keep the context alive, and each wrapper
+/// checks or documents the kind of value that LLVM casts to.
+macro_rules! call {
+    ($($call:tt)*) => {{
+        // SAFETY: see above.
+        unsafe { $($call)* }
+    }};
+}
+use call;

@@ -1,0 +1,100 @@
+//! Modules from and to bitcode and text.
+
+use super::diagnostics::take_message;
+use super::{Activity, Ir, Messages, bytes, c_string, call, ffi};
+use crate::blob::Blob;
+use crate::error::{Diagnostic, Result};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use llvm_sys::core::*;
+use llvm_sys::prelude::{LLVMContextRef, LLVMMemoryBufferRef};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const LLVM_MAJOR: u32 = 22;
+
+/// LLVM quotes the line at fault, which in a binary file can be megabytes.
+const QUOTED_CHARACTERS: usize = 160;
+
+/// # Safety
+/// `buffer` is live, and nothing else owns it.
+pub(super) unsafe fn take_buffer(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
+    let contents = call!(bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer))).to_vec();
+    call!(LLVMDisposeMemoryBuffer(buffer));
+    contents
+}
+
+pub fn bitcode_of(module: &Module<'_>) -> Vec<u8> {
+    call!(take_buffer(llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(module.as_mut_ptr())))
+}
+
+impl<'c> Ir<'c> {
+    /// Reads and verifies bitcode or textual IR.
+    pub fn parse(context: &'c Context, input: &Blob) -> Result<Self> {
+        Self::parse_in(context.raw(), input)
+    }
+
+    /// Reads IR that names no target, to be linked into this module.
+    pub fn parse_beside(&self, input: &Blob) -> Result<Self> {
+        let ir = Self::parse_in(self.context(), input)?;
+        ir.inkwell().set_triple(&self.inkwell().get_triple());
+        ir.inkwell().set_data_layout(&self.inkwell().get_data_layout());
+        Ok(ir)
+    }
+
+    fn parse_in(context: LLVMContextRef, input: &Blob) -> Result<Self> {
+        let _activity = Activity::new(format!("read {}", input.name()));
+        let contents = input.contents()?;
+        let contents = contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&contents);
+        // The copy adds the NUL that the text parser needs. The buffer's name becomes the module's,
+        // so it is not the path: the output is the same from any folder.
+        let name = c_string("fatlink");
+        let buffer = call!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
+            contents.as_ptr().cast(),
+            contents.len(),
+            name.as_ptr()
+        ));
+        let (mut module, mut error) = (std::ptr::null_mut(), std::ptr::null_mut());
+        let (failed, messages) = Messages::collect(context, || {
+            call!(llvm_sys::ir_reader::LLVMParseIRInContext2(context, buffer, &mut module, &mut error))
+        });
+        call!(LLVMDisposeMemoryBuffer(buffer));
+        if failed != 0 {
+            return Err(unreadable(input.name(), &call!(take_message(error))).into());
+        }
+        let ir = Self::wrap(call!(Module::new(module)), input.name());
+        if !messages.errors.is_empty() {
+            return Err(messages.explain(format!("{}: not readable as LLVM IR", input.name())).into());
+        }
+        ir.verify()?;
+        Ok(ir)
+    }
+
+    pub fn to_text(&self) -> Vec<u8> {
+        self.inkwell().print_to_string().to_bytes().to_vec()
+    }
+
+    pub fn to_thin_bitcode(&self) -> Vec<u8> {
+        call!(take_buffer(ffi::fatlink_write_bitcode_with_summary(self.raw())))
+    }
+}
+
+fn unreadable(file: &str, message: &str) -> Diagnostic {
+    let printable =
+        |line: &str| line.chars().take(QUOTED_CHARACTERS).filter(|c| !c.is_control()).collect::<String>();
+    let mut lines = message.lines();
+    let first = lines.next().unwrap_or_default();
+    let (position, cause) =
+        first.trim_start_matches("fatlink").split_once(" error: ").unwrap_or((":", first));
+    let diagnostic =
+        Diagnostic::new(format!("{file}{position} not readable as LLVM IR: {}", printable(cause)));
+    let diagnostic = lines.map(printable).fold(diagnostic, Diagnostic::note);
+    let producer = message
+        .split_once("Producer: 'LLVM")
+        .and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
+    match producer {
+        Some(major) if major > LLVM_MAJOR => diagnostic.help(format!(
+            "this bitcode is from LLVM {major}, and fatlink reads up to LLVM {LLVM_MAJOR}: install clang-{LLVM_MAJOR} and compile with it"
+        )),
+        _ => diagnostic,
+    }
+}

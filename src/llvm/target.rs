@@ -1,0 +1,186 @@
+//! Passes and code generation.
+
+use super::serialise::take_buffer;
+use super::{Activity, Ir, Messages, Value, c_string, call, ffi};
+use crate::error::{Diagnostic, Error, Result};
+use crate::options::{Codegen, DebugCompression};
+use inkwell::OptimizationLevel;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
+use inkwell::values::FunctionValue;
+use std::ptr::null_mut;
+use std::sync::Once;
+
+/// Sets LLVM's own options, as `-mllvm` does, for the whole process.
+pub fn set_llvm_options(options: &[String]) {
+    let owned: Vec<_> =
+        std::iter::once("fatlink").chain(options.iter().map(String::as_str)).map(c_string).collect();
+    let arguments: Vec<_> = owned.iter().map(|argument| argument.as_ptr()).collect();
+    call!(llvm_sys::support::LLVMParseCommandLineOptions(
+        arguments.len() as i32,
+        arguments.as_ptr(),
+        c"".as_ptr()
+    ));
+}
+
+/// What code generation gives.
+pub struct Generated {
+    pub code: Vec<u8>,
+    pub split_dwarf: Option<Vec<u8>>,
+    pub warnings: Vec<String>,
+}
+
+/// A code generator for one target.
+pub struct Machine {
+    machine: TargetMachine,
+    codegen: Codegen,
+    is_host: bool,
+}
+
+impl Machine {
+    /// For x86_64, with the relocation and code model that the module records. The CPU is in each
+    /// function's attributes.
+    pub fn for_host(ir: &Ir<'_>, codegen: &Codegen) -> Result<Self> {
+        static INITIALISE: Once = Once::new();
+        INITIALISE.call_once(|| Target::initialize_x86(&InitializationConfig::default()));
+        // clang marks non-PIC code by leaving the flag out. Other producers leave it out because
+        // they do not know, and position-independent code suits every link.
+        let is_from_clang = ir.flag("wchar_size").is_some();
+        let is_static = is_from_clang && ir.flag("PIC Level").unwrap_or(0) == 0;
+        let model = match ir.flag("Code Model") {
+            Some(2) => CodeModel::Kernel,
+            Some(3) => CodeModel::Medium,
+            Some(4) => CodeModel::Large,
+            _ => CodeModel::Default,
+        };
+        let relocation = if is_static { RelocMode::Static } else { RelocMode::PIC };
+        let machine = Self::new(ir, "x86-64", "", relocation, model, codegen, true)?;
+        if let Some(bytes) = ir.flag("Large Data Threshold") {
+            call!(ffi::fatlink_set_large_data_threshold(machine.machine.as_mut_ptr(), bytes));
+        }
+        Ok(machine)
+    }
+
+    pub fn for_device(ir: &Ir<'_>, processor: &str, features: &str, level: u8) -> Result<Self> {
+        static INITIALISE: Once = Once::new();
+        INITIALISE.call_once(|| {
+            Target::initialize_nvptx(&InitializationConfig::default());
+            Target::initialize_amd_gpu(&InitializationConfig::default());
+        });
+        let codegen = Codegen { level, ..Codegen::default() };
+        Self::new(ir, processor, features, RelocMode::PIC, CodeModel::Default, &codegen, false)
+    }
+
+    fn new(
+        ir: &Ir<'_>,
+        cpu: &str,
+        features: &str,
+        relocation: RelocMode,
+        model: CodeModel,
+        codegen: &Codegen,
+        is_host: bool,
+    ) -> Result<Self> {
+        let level = match codegen.level {
+            0 => OptimizationLevel::None,
+            1 => OptimizationLevel::Less,
+            2 => OptimizationLevel::Default,
+            _ => OptimizationLevel::Aggressive,
+        };
+        let triple = ir.inkwell().get_triple();
+        let machine = Target::from_triple(&triple)
+            .ok()
+            .and_then(|target| target.create_target_machine(&triple, cpu, features, level, relocation, model))
+            .ok_or_else(|| {
+                Diagnostic::new(format!("{}: LLVM cannot generate code for {}", ir.name, ir.triple()))
+            })?;
+        Ok(Self { machine, codegen: codegen.clone(), is_host })
+    }
+
+    pub fn set_data_layout(&self, ir: &Ir<'_>) {
+        ir.inkwell().set_data_layout(&self.machine.get_target_data().get_data_layout());
+    }
+
+    /// Runs a pipeline in `opt`'s syntax, and returns LLVM's warnings.
+    pub fn run_passes(&self, ir: &Ir<'_>, pipeline: &str) -> Result<Vec<String>> {
+        let _activity = Activity::new(format!("run passes on {}", ir.name));
+        let options = PassBuilderOptions::create();
+        options.set_loop_vectorization(true);
+        options.set_loop_slp_vectorization(true);
+        let (result, messages) =
+            Messages::collect(ir.context(), || ir.inkwell().run_passes(pipeline, &self.machine, options));
+        result.map_err(|cause| {
+            Error::Usage(Diagnostic::new(format!("--passes: {}", cause.to_string_lossy())))
+        })?;
+        finish(messages, || format!("{}: a pass failed", ir.name))
+    }
+
+    /// Runs one of fatlink's own pipelines on a function.
+    pub fn simplify(&self, function: Value<'_>, pipeline: &str) {
+        assert!(function.is_function());
+        let function = call!(FunctionValue::new(function.0)).expect("it is a function");
+        function
+            .run_passes(pipeline, &self.machine, PassBuilderOptions::create())
+            .expect("the pipeline is valid");
+    }
+
+    pub fn generate(&self, ir: &Ir<'_>, assembly: bool) -> Result<Generated> {
+        let _activity = Activity::new(format!("generate code for {}", ir.name));
+        // As llc does: an older LLVM's layout may lack what this one's back end asks of it.
+        self.set_data_layout(ir);
+        let codegen = &self.codegen;
+        let split_dwarf_file = c_string(codegen.split_dwarf.as_ref().map_or("", |split| &split.name));
+        let options = ffi::TargetOptions {
+            function_sections: codegen.function_sections,
+            data_sections: codegen.data_sections,
+            unique_section_names: codegen.unique_section_names,
+            address_significance: codegen.address_significance && !assembly,
+            emulated_tls: codegen.emulated_tls,
+            stack_size_section: codegen.stack_size_section,
+            // ptxas does not know the form of `.file` that has a directory.
+            dwarf_directory: self.is_host || !assembly,
+            fuse_float_operations: !self.is_host && contracts(ir),
+            compress_debug_sections: match codegen.debug_compression {
+                None => 0,
+                Some(DebugCompression::Zlib) => 1,
+                Some(DebugCompression::Zstd) => 2,
+            },
+            split_dwarf_file: split_dwarf_file.as_ptr(),
+        };
+        let machine = self.machine.as_mut_ptr();
+        call!(ffi::fatlink_set_target_options(machine, &options));
+
+        let (mut code, mut dwarf) = (null_mut(), null_mut());
+        let splits = !assembly && codegen.split_dwarf.as_ref().is_some_and(|split| split.output.is_some());
+        let dwarf_slot = if splits { &raw mut dwarf } else { null_mut() };
+        let (failed, messages) = Messages::collect(ir.context(), || {
+            call!(ffi::fatlink_generate_code(machine, ir.raw(), assembly, &mut code, dwarf_slot))
+        });
+        let summary = || format!("{}: code generation failed", ir.name);
+        if failed {
+            return Err(Error::Tool(vec![messages.explain(summary())]));
+        }
+        let (code, split_dwarf) = call!((take_buffer(code), splits.then(|| take_buffer(dwarf))));
+        Ok(Generated { code, split_dwarf, warnings: finish(messages, summary)? })
+    }
+}
+
+/// IR does not record `-ffp-contract=fast`, CUDA's default, except in the flags of its instructions.
+fn contracts(ir: &Ir<'_>) -> bool {
+    use llvm_sys::LLVMOpcode::{LLVMFAdd, LLVMFMul, LLVMFSub};
+    let fusable = |instruction: &Value<'_>| {
+        [LLVMFAdd, LLVMFSub, LLVMFMul]
+            .contains(&call!(llvm_sys::core::LLVMGetInstructionOpcode(instruction.0)))
+    };
+    ir.functions()
+        .flat_map(Value::instructions)
+        .filter(fusable)
+        .all(|instruction| call!(ffi::fatlink_allows_contraction(instruction.0)))
+}
+
+fn finish(messages: Messages, summary: impl FnOnce() -> String) -> Result<Vec<String>> {
+    if messages.errors.is_empty() {
+        Ok(messages.warnings)
+    } else {
+        Err(Error::Tool(vec![messages.explain(summary())]))
+    }
+}

@@ -1,0 +1,219 @@
+//! Any IR value, its operands and its users.
+
+use super::{Block, Type, bytes, call, ffi};
+use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMValueRef;
+use llvm_sys::{LLVMAtomicOrdering, LLVMValueKind};
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Value<'c>(pub(super) LLVMValueRef, PhantomData<&'c ()>);
+
+macro_rules! predicates {
+    ($($name:ident: $test:ident,)*) => {
+        $(pub fn $name(self) -> bool { !call!($test(self.0)).is_null() })*
+    };
+}
+
+impl<'c> Value<'c> {
+    pub(super) fn new(raw: LLVMValueRef) -> Self {
+        Self::maybe(raw).expect("LLVM returned a value")
+    }
+
+    pub(super) fn maybe(raw: LLVMValueRef) -> Option<Self> {
+        (!raw.is_null()).then_some(Self(raw, PhantomData))
+    }
+
+    /// Walks one of LLVM's intrusive lists.
+    pub(super) fn chain(
+        first: LLVMValueRef,
+        next: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef,
+    ) -> impl Iterator<Item = Self> {
+        std::iter::successors(Self::maybe(first), move |value| Self::maybe(call!(next(value.0))))
+    }
+
+    predicates! {
+        is_function: LLVMIsAFunction,
+        is_variable: LLVMIsAGlobalVariable,
+        is_alias: LLVMIsAGlobalAlias,
+        is_global: LLVMIsAGlobalValue,
+        is_constant: LLVMIsAConstant,
+        is_instruction: LLVMIsAInstruction,
+        is_alloca: LLVMIsAAllocaInst,
+        is_load: LLVMIsALoadInst,
+        is_store: LLVMIsAStoreInst,
+        is_phi: LLVMIsAPHINode,
+        is_element_pointer: LLVMIsAGetElementPtrInst,
+        is_return: LLVMIsAReturnInst,
+        is_undef: LLVMIsAUndefValue,
+    }
+
+    pub(super) fn kind(self) -> LLVMValueKind {
+        call!(LLVMGetValueKind(self.0))
+    }
+
+    pub fn ty(self) -> Type<'c> {
+        Type::new(call!(LLVMTypeOf(self.0)))
+    }
+
+    /// Valid until the value is renamed or erased.
+    pub fn name_bytes(self) -> &'c [u8] {
+        let mut len = 0;
+        call!(bytes(LLVMGetValueName2(self.0, &mut len), len))
+    }
+
+    /// The symbol, without the `\01` that marks a literal name in IR.
+    pub fn name(self) -> Cow<'c, str> {
+        let name = self.name_bytes();
+        String::from_utf8_lossy(name.strip_prefix(b"\x01").unwrap_or(name))
+    }
+
+    /// The name in IR with a suffix, byte for byte.
+    pub fn name_with(self, suffix: &str) -> Vec<u8> {
+        [self.name_bytes(), suffix.as_bytes()].concat()
+    }
+
+    pub fn set_name(self, name: impl AsRef<[u8]>) {
+        let name = name.as_ref();
+        call!(LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()));
+    }
+
+    pub fn operand_count(self) -> usize {
+        call!(if LLVMIsAUser(self.0).is_null() { 0 } else { LLVMGetNumOperands(self.0) as usize })
+    }
+
+    pub fn operand(self, index: usize) -> Option<Self> {
+        (index < self.operand_count()).then(|| Self::maybe(call!(LLVMGetOperand(self.0, index as u32))))?
+    }
+
+    pub fn operands(self) -> impl Iterator<Item = Self> {
+        (0..self.operand_count()).filter_map(move |index| self.operand(index))
+    }
+
+    /// Of an instruction.
+    pub fn set_operand(self, index: usize, value: Self) {
+        assert!(self.is_instruction() && index < self.operand_count());
+        call!(LLVMSetOperand(self.0, index as u32, value.0));
+    }
+
+    /// One for each use, so a user may repeat.
+    pub fn users(self) -> Vec<Self> {
+        let mut users = Vec::new();
+        let mut next = call!(LLVMGetFirstUse(self.0));
+        while !next.is_null() {
+            users.push(Self::new(call!(LLVMGetUser(next))));
+            next = call!(LLVMGetNextUse(next));
+        }
+        users
+    }
+
+    /// The instructions and globals that use this value, directly or inside constants.
+    pub fn outer_users(self) -> Vec<Self> {
+        let (mut found, mut pending) = (Vec::new(), vec![self]);
+        let mut seen = foldhash::HashSet::default();
+        while let Some(value) = pending.pop() {
+            for user in value.users().into_iter().filter(|&user| seen.insert(user)) {
+                if user.is_constant() && !user.is_global() { pending.push(user) } else { found.push(user) }
+            }
+        }
+        found
+    }
+
+    pub fn is_unused(self) -> bool {
+        if self.is_global() {
+            call!(ffi::fatlink_remove_dead_constant_users(self.0));
+        }
+        call!(LLVMGetFirstUse(self.0)).is_null()
+    }
+
+    pub fn replace_uses_with(self, other: Self) {
+        assert_eq!(self.ty(), other.ty());
+        call!(LLVMReplaceAllUsesWith(self.0, other.0));
+    }
+
+    /// Removes an unused instruction or global.
+    pub fn erase(self) {
+        assert!(self.is_unused(), "{} is still used", self.name());
+        if self.is_global() {
+            call!(ffi::fatlink_erase_global(self.0));
+        } else {
+            assert!(self.is_instruction());
+            call!(LLVMInstructionEraseFromParent(self.0));
+        }
+    }
+
+    pub fn without_casts(self) -> Self {
+        Self::new(call!(ffi::fatlink_strip_pointer_casts(self.0)))
+    }
+
+    /// The block of an instruction.
+    pub fn block(self) -> Block<'c> {
+        assert!(self.is_instruction());
+        Block::new(call!(LLVMGetInstructionParent(self.0)))
+    }
+
+    /// The function of an instruction.
+    pub fn function(self) -> Self {
+        Self::new(call!(LLVMGetBasicBlockParent(self.block().0)))
+    }
+
+    pub fn next_instruction(self) -> Option<Self> {
+        assert!(self.is_instruction());
+        Self::maybe(call!(LLVMGetNextInstruction(self.0)))
+    }
+
+    /// Of two instructions in one block.
+    pub fn comes_before(self, other: Self) -> bool {
+        assert!(self.block() == other.block());
+        call!(ffi::fatlink_comes_before(self.0, other.0))
+    }
+
+    /// What a call or invoke calls.
+    pub fn callee(self) -> Option<Self> {
+        let is_call = call!(!LLVMIsACallInst(self.0).is_null() || !LLVMIsAInvokeInst(self.0).is_null());
+        is_call.then(|| Self::new(call!(LLVMGetCalledValue(self.0))))
+    }
+
+    /// The arguments of a call or invoke.
+    pub fn arguments(self) -> Vec<Self> {
+        assert!(self.callee().is_some());
+        self.operands().take(call!(LLVMGetNumArgOperands(self.0)) as usize).collect()
+    }
+
+    /// The calls and invokes of this function.
+    pub fn calls(self) -> Vec<Self> {
+        let mut calls = self.users();
+        calls.retain(|user| user.callee() == Some(self));
+        calls.dedup();
+        calls
+    }
+
+    /// The block from which a phi's operand comes.
+    pub fn incoming_block(self, index: usize) -> Block<'c> {
+        assert!(self.is_phi() && index < self.operand_count());
+        Block::new(call!(LLVMGetIncomingBlock(self.0, index as u32)))
+    }
+
+    pub fn add_incoming(self, value: Self, block: Block<'c>) {
+        assert!(self.is_phi());
+        call!(LLVMAddIncoming(self.0, &mut { value.0 }, &mut { block.0 }, 1));
+    }
+
+    /// The element type and count of an `alloca`.
+    pub fn allocation(self) -> Option<(Type<'c>, u64)> {
+        let count = self.is_alloca().then(|| self.operand(0)?.as_int())??;
+        Some((Type::new(call!(LLVMGetAllocatedType(self.0))), count))
+    }
+
+    pub fn is_atomic_load(self) -> bool {
+        self.is_load() && call!(LLVMGetOrdering(self.0)) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
+    }
+
+    /// Makes a load of an aligned pointer or byte see what the thread that stored it had written before.
+    pub fn set_acquire(self) {
+        assert!(self.is_load());
+        call!(LLVMSetOrdering(self.0, LLVMAtomicOrdering::LLVMAtomicOrderingAcquire));
+    }
+}

@@ -1,0 +1,139 @@
+//! One object of a device link, made by fatlink or by clang, as ELF or as bitcode for LTO.
+
+use super::record::{self, Record};
+use crate::blob::Blob;
+use crate::error::{Diagnostic, Result};
+use crate::image::{self, FileKind, Image};
+use crate::inventory::{Entry, Kind};
+use crate::llvm::{Ir, Value};
+use crate::offload_entry::{self, Field, Layout, SYMBOL_PREFIX};
+use crate::rewrite::device_link::StockEntry;
+use crate::scan;
+use crate::table::little_endian;
+use inkwell::context::Context;
+
+/// Where clang puts relocatable device code.
+pub const OFFLOAD_SECTION: &str = ".llvm.offloading";
+
+#[derive(Default)]
+pub struct Member {
+    pub name: String,
+    /// Whether the host linker takes it only if something needs it.
+    pub is_in_archive: bool,
+    pub defined: Vec<String>,
+    pub undefined: Vec<String>,
+    /// The ids of its device code, each of which has a link symbol.
+    pub ids: Vec<u64>,
+    pub priorities: Vec<u16>,
+    pub images: Vec<Image>,
+    pub entries: Vec<StockEntry>,
+}
+
+/// The globals through which bitcode carries relocatable device code.
+fn carriers<'c>(ir: &Ir<'c>) -> impl Iterator<Item = Value<'c>> {
+    // What flang's driver puts in clang's section is not device code.
+    ir.variables().filter(|variable| {
+        variable.section() == image::RECORD_SECTION.as_bytes()
+            || variable.section() == OFFLOAD_SECTION.as_bytes() && !scan::flang::is_from_flang(ir)
+    })
+}
+
+/// Whether bitcode is an object for the device link, rather than a unit to register.
+pub fn is_object(ir: &Ir<'_>) -> bool {
+    carriers(ir).next().is_some()
+}
+
+impl Member {
+    /// `None` for what no linker would take from an archive, such as text.
+    pub fn read(blob: &Blob, is_in_archive: bool) -> Result<Option<Self>> {
+        let mut member = Self { name: blob.name().to_owned(), is_in_archive, ..Self::default() };
+        match image::identify(blob)? {
+            FileKind::HostElf => member.read_elf(blob)?,
+            FileKind::Bitcode => member.read_ir(&Ir::parse(&Context::create(), blob)?)?,
+            _ if is_in_archive => return Ok(None),
+            FileKind::Text => member.read_ir(&Ir::parse(&Context::create(), blob)?)?,
+            kind => {
+                return Err(Diagnostic::new(format!(
+                    "{}: not an object: the file is {}",
+                    blob.name(),
+                    kind.description()
+                ))
+                .into());
+            }
+        }
+        Ok(Some(member))
+    }
+
+    fn read_elf(&mut self, blob: &Blob) -> Result<()> {
+        let object = image::read_host_object(blob)?;
+        (self.defined, self.undefined) = (object.defined, object.undefined);
+        self.add_stock_code(object.relocatable_code)?;
+        for section in &object.records {
+            self.add_records(record::read(section)?);
+        }
+        for (symbol, section, bytes) in &object.offload_entries {
+            let name = |_: &Layout| symbol.strip_prefix(SYMBOL_PREFIX).map(str::to_owned);
+            let number = |field: Field| {
+                bytes.get(field.offset.into()..(field.offset + field.bytes).into()).map(little_endian)
+            };
+            if let Some((_, layout, entry)) = offload_entry::decode(section.as_bytes(), name, number) {
+                self.add_entry(layout, entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_ir(&mut self, ir: &Ir<'_>) -> Result<()> {
+        for global in ir.globals().filter(|global| !global.is_local()) {
+            let list = if global.is_defined() { &mut self.defined } else { &mut self.undefined };
+            list.push(global.name().into_owned());
+        }
+        for carrier in carriers(ir) {
+            let bytes = Blob::new(
+                &self.name,
+                carrier.initializer().and_then(Value::as_bytes).unwrap_or_default().to_vec(),
+            );
+            if carrier.section() == OFFLOAD_SECTION.as_bytes() {
+                self.add_stock_code(image::read_offload_section(&bytes)?)?;
+            } else {
+                self.add_records(record::read(&bytes)?);
+            }
+        }
+        ir.variables()
+            .filter_map(scan::entries::decode)
+            .try_for_each(|(_, layout, found)| self.add_entry(layout, found.entry))
+    }
+
+    fn add_stock_code(&mut self, images: Vec<Image>) -> Result<()> {
+        if !images.is_empty() {
+            self.ids.push(record::id_of(&images.iter().map(Image::contents).collect::<Result<Vec<_>>>()?)?);
+            self.images.extend(images);
+        }
+        Ok(())
+    }
+
+    fn add_records(&mut self, records: Vec<Record>) {
+        for record in records {
+            self.ids.push(record.id);
+            self.priorities.push(record.priority);
+            self.images.extend(record.images);
+        }
+    }
+
+    fn add_entry(&mut self, layout: &Layout, entry: Entry) -> Result<()> {
+        let address = layout.address.offset;
+        let key_at = match (entry.kind, layout.aux) {
+            (Kind::Managed, Some(pointer)) => pointer.offset,
+            (Kind::Managed, None) => {
+                let message = format!(
+                    "{}: clang 19's offload entry does not locate managed variable `{}`",
+                    self.name, entry.name
+                );
+                return Err(Diagnostic::new(message).help("compile this unit through fatlink").into());
+            }
+            _ => address,
+        };
+        self.entries.push(StockEntry { entry, key_at, initial_at: address });
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Makes each access to a CUDA managed variable safe when its pointer is still null.
+//!
+//! ```c
+//! int *p = atomic_load(&x);
+//! if (!p) p = x.init(&x, "x");
+//! ```
+//!
+//! The unit that defines `x` also defines `x.init`. So a unit that only uses the variable needs to
+//! know nothing of its module, which may even be in another shared library.
+
+use super::home::Module;
+use crate::llvm::{Code, Ir, Type, Value, demangle};
+use crate::runtime::Initialisation;
+use crate::scan::flang::COMPANION_SUFFIX;
+use inkwell::module::Linkage;
+use std::cell::LazyCell;
+
+const INIT_SUFFIX: &str = ".init";
+
+pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module) {
+    let Some(initialisation) = &module.runtime.initialisation else { return };
+    let own_init = LazyCell::new(|| add_init_function(ir, module, initialisation));
+    for &pointer in pointers {
+        let init_name = pointer.name_with(INIT_SUFFIX);
+        if pointer.is_defined() {
+            pointer.set_section(initialisation.pointer_section);
+            if !pointer.is_local() {
+                let alias = ir.add_alias(&init_name, *own_init);
+                alias.copy_binding_from(pointer);
+                // Nothing in this unit uses the alias, and a linkonce one would be dropped.
+                alias.global().set_linkage(if pointer.is_weak() {
+                    Linkage::WeakAny
+                } else {
+                    Linkage::External
+                });
+            }
+        }
+        let mut loads = pointer.users();
+        loads.retain(|user| user.is_load() && user.ty() == ir.ptr() && !user.is_atomic_load());
+        if loads.is_empty() {
+            continue;
+        }
+        let init = if pointer.is_defined() { *own_init } else { ir.add_function(&init_name, init_type(ir)) };
+        if !pointer.is_defined() {
+            init.copy_binding_from(pointer);
+        }
+        let symbol = pointer.name();
+        let name = ir.define_string(&demangle(symbol.strip_suffix(COMPANION_SUFFIX).unwrap_or(&symbol)));
+        for load in loads {
+            let next = load.next_instruction().expect("a load is no terminator");
+            let code = Code::before(ir, next);
+            let current = code.load_pointer(pointer);
+            current.set_acquire();
+            load.replace_uses_with(Code::insert_choice(ir, next, code.is_zero(current), current, |code| {
+                code.call(init, &[pointer, name])
+            }));
+            load.erase();
+        }
+    }
+}
+
+fn init_type<'c>(ir: &Ir<'c>) -> Type<'c> {
+    ir.ptr().function(&[ir.ptr(), ir.ptr()])
+}
+
+/// ```c
+/// static void *__cuda_managed_init(void **pointer, const char *name) {
+///   char done = handle && __cudaInitModule(handle);
+///   if (*pointer) return *pointer;
+///   int error = done ? 0 : cudaGetLastError();
+///   dprintf(2, "...", name, error ? cudaGetErrorString(error) : "it is not registered ...");
+///   fflush(0);
+///   _Exit(1);  // exit would run destructors that may touch the variable again.
+/// }
+/// ```
+fn add_init_function<'c>(ir: &Ir<'c>, module: &Module, initialisation: &Initialisation) -> Value<'c> {
+    let code = Code::new_function(ir, &module.runtime.symbol("managed_init"), init_type(ir));
+    let function = code.function().add_attributes(&["cold", "noinline"]);
+    let [pointer, name] = function.parameters()[..] else { unreachable!("it has two parameters") };
+    let is_done = module.initialise(&code);
+    let address = code.load_pointer(pointer);
+    address.set_acquire();
+    code.when(code.is_set(address), "filled", || code.ret(Some(address)));
+
+    let int = ir.int_type(32);
+    let error = code.value_when(code.is_zero(is_done), "failed", int.zero(), || {
+        code.call_named(int, initialisation.last_error, &[])
+    });
+    let too_early = ir.define_string(
+        "its module is not registered; is it used by a constructor that runs before fatlink's --priority?",
+    );
+    let cause = code.value_when(code.is_set(error), "explained", too_early, || {
+        code.call_named(ir.ptr(), initialisation.error_text, &[error])
+    });
+    let print = int.variadic_function(&[int, ir.ptr()]);
+    let format = ir.define_string("fatlink: cannot use managed variable `%s`: %s\n");
+    code.call_typed(print, ir.declare("dprintf", print), &[ir.int(32, 2), format, name, cause]);
+    code.call_named(int, "fflush", &[ir.null()]);
+    code.call_named(ir.void(), "_Exit", &[ir.int(32, 1)]);
+    code.unreachable();
+    function
+}

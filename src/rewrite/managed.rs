@@ -1,0 +1,127 @@
+//! The one lowering of managed variables, for CUDA and HIP host code, Fortran, and AMDGPU device code.
+//!
+//! ```c
+//! __managed__ int x = 1;  x++;    // becomes
+//! int x.managed = 1, *x;  (*x)++; // and the runtime sets x
+//! ```
+
+use super::home::Module;
+use super::patch;
+use crate::error::{Diagnostic, Result};
+use crate::image::Listing;
+use crate::llvm::{Code, Ir, Value, demangle};
+use crate::scan::Scan;
+use crate::scan::managed::INITIAL_SUFFIX;
+use foldhash::HashMap;
+
+/// Lowers the host's variables that fatlink's header marks.
+pub(super) fn lower_marked<'c>(
+    ir: &Ir<'c>,
+    scan: &mut Scan<'c>,
+    module: &Module,
+    catalogue: &[Listing],
+) -> Result<()> {
+    let variables = std::mem::take(&mut scan.to_lower);
+    patch::move_addresses_to_startup(ir, &variables, module.priority + 2)?;
+    let pointers: HashMap<_, _> =
+        variables.iter().map(|&variable| (variable, add_pointer(ir, variable))).collect();
+    for found in &mut scan.found {
+        let Some(&pointer) = pointers.get(&found.key) else { continue };
+        if module.runtime.needs_initial_values() {
+            take_initial_value(ir, found.key, &found.entry.name, catalogue)?;
+        }
+        (found.key, found.initial) = (pointer, Some(found.key));
+    }
+    for variable in variables {
+        scan.managed_pointers.push(pointers[&variable]);
+        redirect(ir, variable, pointers[&variable]);
+        remove_if_declared(variable, pointers[&variable]);
+    }
+    Ok(())
+}
+
+/// Renames `x` to `x.managed`, and adds the pointer `x`. A comdat keeps its name.
+pub fn add_pointer<'c>(ir: &Ir<'c>, variable: Value<'c>) -> Value<'c> {
+    let name = variable.name_bytes().to_vec();
+    variable.set_name(variable.name_with(INITIAL_SUFFIX));
+    let pointer = ir.add_variable(name, variable.ty(), variable.ty().address_space());
+    bind_like(pointer, variable);
+    if variable.is_defined() {
+        variable.move_debug_info_behind(pointer);
+    }
+    pointer
+}
+
+/// Defines the pointer if this unit defines the variable, and otherwise declares it.
+pub fn bind_like<'c>(pointer: Value<'c>, variable: Value<'c>) {
+    pointer.global().set_externally_initialized(true);
+    pointer.global().set_alignment(8);
+    pointer.copy_binding_from(variable);
+    if variable.is_defined() {
+        pointer.set_initializer(pointer.value_type().zero());
+    } else if !pointer.global().is_declaration() || !variable.global().is_declaration() {
+        pointer.remove_definition();
+    }
+}
+
+/// Only the pointer of another unit's variable is needed. Lists that keep the variable alive keep that.
+pub fn remove_if_declared<'c>(variable: Value<'c>, pointer: Value<'c>) {
+    if !variable.is_defined() {
+        variable.replace_uses_with(pointer);
+        variable.erase();
+    }
+}
+
+/// Makes every instruction that uses `variable` load `pointer` instead, once in each block.
+///
+/// The loads stay in the blocks that need them. One at the top of the function would be an access
+/// on paths, such as `--help`, that never touch the variable.
+pub fn redirect<'c>(ir: &Ir<'c>, variable: Value<'c>, pointer: Value<'c>) {
+    variable.expand_constant_users();
+    let (mut uses, mut earliest) = (Vec::new(), HashMap::default());
+    let mut seen = foldhash::HashSet::default();
+    for user in variable.users().into_iter().filter(|&user| user.is_instruction() && seen.insert(user)) {
+        for index in (0..user.operand_count()).filter(|&index| user.operand(index) == Some(variable)) {
+            let place = if user.is_phi() {
+                user.incoming_block(index).terminator().expect("the IR is valid")
+            } else {
+                user
+            };
+            let first = earliest.entry(place.block()).or_insert(place);
+            if place.comes_before(*first) {
+                *first = place;
+            }
+            uses.push((user, index, place.block()));
+        }
+    }
+    let mut loads = HashMap::default();
+    for (user, index, block) in uses {
+        let load = loads
+            .entry(block)
+            .or_insert_with(|| Code::before(ir, earliest[&block]).load(variable.ty(), pointer));
+        user.set_operand(index, *load);
+        // What was inferred about the memory that the function touches no longer holds.
+        user.function().remove_attribute("memory");
+    }
+}
+
+/// The host's copy of a device variable is `undef`, but HIP's runtime initialises the variable from it.
+fn take_initial_value<'c>(ir: &Ir<'c>, variable: Value<'c>, name: &str, catalogue: &[Listing]) -> Result<()> {
+    let Some(bytes) = catalogue.iter().find_map(|listing| listing.symbols.get(name)?.initial.as_ref()) else {
+        let message = format!(
+            "{}: the device code does not give the initial value of managed variable `{}`",
+            ir.name,
+            demangle(name)
+        );
+        return Err(Diagnostic::new(message)
+            .help("give device code that fatlink can read, and assign any address at run time")
+            .into());
+    };
+    let ty = variable.value_type();
+    variable.set_initializer(if bytes.is_empty() {
+        ty.zero()
+    } else {
+        ir.constant_with_bytes(ty, &bytes.contents()?)
+    });
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Changes host IR so that it registers itself.
+//!
+//! Each unit is rewritten by itself and ends up with a table. The constructors are added once the
+//! units are linked, so that all of them share one registration loop.
+
+mod access;
+mod constructors;
+pub mod device_link;
+mod flang;
+mod flang_runtime;
+mod home;
+pub mod managed;
+pub mod patch;
+mod register_loop;
+mod stubs;
+pub mod supersede;
+mod table;
+mod twins;
+
+pub use home::{Home, Module};
+
+use crate::error::{Diagnostic, Result};
+use crate::image::Listing;
+use crate::inventory::Kind;
+use crate::llvm::Ir;
+use crate::options::{ManagedInit, Options};
+use crate::scan::Scan;
+
+/// Rewrites one unit, and adds its table to `module`.
+pub fn unit<'c>(
+    ir: &Ir<'c>,
+    mut scan: Scan<'c>,
+    module: &mut Module,
+    catalogue: &[Listing],
+    options: &Options,
+) -> Result<()> {
+    supersede::remove_earlier_registration(ir, &scan, module)?;
+    let mut initialises_itself = false;
+    if !scan.is_finished {
+        if let Some(facts) = scan.flang.take() {
+            initialises_itself = flang::rewrite(ir, &facts, &mut scan, module, options)?;
+        }
+        managed::lower_marked(ir, &mut scan, module, catalogue)?;
+        access::guard(ir, &scan.managed_pointers, module);
+        twins::add(ir, &mut scan.found);
+    }
+    if let Some(found) = scan.found.iter().find(|found| module.runtime.call_for(found.entry.kind).is_none()) {
+        let (noun, name) = (found.entry.kind.noun(), &found.entry.name);
+        let message = format!(
+            "{}: the {} runtime cannot register the {noun} reference `{name}`",
+            ir.name, module.runtime.name
+        );
+        return Err(Diagnostic::new(message).help(format!("use a {noun} object")).into());
+    }
+    let is_eager = options.managed_init == ManagedInit::Eager
+        && module.runtime.initialisation.is_some()
+        && scan.found.iter().any(|found| found.entry.kind == Kind::Managed);
+    module.needs_init_constructor |= is_eager && !initialises_itself;
+    if !scan.found.is_empty() {
+        table::add_for_unit(ir, &scan.found, module, is_eager)?;
+    }
+    Ok(())
+}
+
+/// Completes the linked units. Returns warnings.
+pub fn finish(ir: &mut Ir<'_>, modules: &[Module], options: &Options) -> Result<Vec<Diagnostic>> {
+    stubs::share_bodies(ir);
+    stubs::make_distinct(ir, modules);
+    constructors::add(ir, modules);
+    if options.builtin_cuf_runtime { flang_runtime::supply(ir) } else { Ok(Vec::new()) }
+}

@@ -1,0 +1,77 @@
+//! Makes stubs small, and distinct.
+//!
+//! Stubs with the same argument layout differ only in the key that they launch, so they share one
+//! body. That difference is a reference of each stub to itself, which `--icf=all` does not count as
+//! one: it folds the stubs, and every launch runs the first kernel. So each stub also reads a byte of
+//! its own.
+//!
+//! ```c
+//! static void __cuda_launch(int *p, void *key) { ...; cudaLaunchKernel(key, ...); }
+//! void stub(int *p) { *(volatile char *)&__fatlink_marks[7]; __cuda_launch(p, stub); }
+//! ```
+
+use super::home::Module;
+use crate::inventory::Kind;
+use crate::llvm::{Code, FunctionOrder, Ir};
+use crate::scan::stubs::{self, Stub};
+use crate::scan::tables;
+use inkwell::module::Linkage;
+
+pub fn share_bodies(ir: &Ir<'_>) {
+    let order = FunctionOrder::new();
+    let mut classes: Vec<Vec<Stub<'_>>> = Vec::new();
+    // Positions in `classes`, sorted by body.
+    let mut sorted: Vec<usize> = Vec::new();
+    for stub in stubs::all(ir) {
+        let parameters: Vec<_> = stub.function.parameters().iter().map(|parameter| parameter.ty()).collect();
+        if stub.function.value_type() != ir.void().function(&parameters) {
+            continue;
+        }
+        stub.launch.set_operand(0, ir.null());
+        match sorted.binary_search_by(|&class| order.compare(classes[class][0].function, stub.function)) {
+            Ok(position) => classes[sorted[position]].push(stub),
+            Err(position) => {
+                sorted.insert(position, classes.len());
+                classes.push(vec![stub]);
+            }
+        }
+    }
+    for class in classes {
+        let first = class[0];
+        if class.len() == 1 {
+            first.launch.set_operand(0, first.key);
+            continue;
+        }
+        let body = ir.move_body(first.function, &first.runtime.symbol("launch"));
+        first.launch.set_operand(0, *body.parameters().last().expect("the key is a parameter"));
+        for stub in class {
+            stub.function.clear_body();
+            let code = Code::body_of(ir, stub.function);
+            code.tail_call(body, &[stub.function.parameters(), vec![stub.key]].concat());
+            code.finish();
+        }
+    }
+}
+
+pub fn make_distinct(ir: &Ir<'_>, modules: &[Module]) {
+    let own_tables =
+        modules.iter().flat_map(|module| &module.tables).filter_map(|name| tables::read(ir.variable(name)?));
+    let kernels = own_tables.flat_map(|(_, rows)| rows).filter(|row| row.entry.kind == Kind::Kernel);
+    let mut seen = foldhash::HashSet::default();
+    let functions: Vec<_> = kernels
+        .filter_map(|row| stubs::function_of(row.key))
+        .filter(|&stub| stub.is_defined() && seen.insert(stub))
+        .collect();
+    if functions.is_empty() {
+        return;
+    }
+    let marks = ir.define("__fatlink_marks", ir.int_type(8).array(functions.len()).zero(), Linkage::Internal);
+    // Or an optimiser would make it constant, and a linker could fold it with another unit's.
+    marks.global().set_externally_initialized(true);
+    for (index, function) in functions.into_iter().enumerate() {
+        function.remove_attribute("memory");
+        function.global().set_unnamed_addr(false);
+        Code::before(ir, function.instructions().next().expect("it has a body"))
+            .touch(ir.address(marks, index as u64));
+    }
+}

@@ -1,0 +1,81 @@
+//! The host shadows of clang's `__device__` and `__constant__` variables.
+//!
+//! Without `-fgpu-rdc` a shadow is only a global that is `undef`. So is a file-scope `__shared__`
+//! variable, and a host variable that is `loader_uninitialized`. The image tells them apart.
+
+use super::{Found, Scan, entry_named_as, without_red_zone};
+use crate::error::Result;
+use crate::image::{Binding, Listing, SymbolKind};
+use crate::inventory::{Entry, Kind};
+use crate::llvm::{Ir, Value};
+
+/// The runtime's functions that take a variable, and at which argument. They are matched as parts of
+/// a name, so as to cover the templates that wrap them; the first match counts.
+const SYMBOL_CALLS: &[(&str, usize)] = &[
+    ("GraphAddMemcpyNodeToSymbol", 4),
+    ("GraphAddMemcpyNodeFromSymbol", 5),
+    ("GraphExecMemcpyNodeSetParamsToSymbol", 2),
+    ("GraphExecMemcpyNodeSetParamsFromSymbol", 3),
+    ("GraphMemcpyNodeSetParamsToSymbol", 1),
+    ("GraphMemcpyNodeSetParamsFromSymbol", 2),
+    ("MemcpyToSymbol", 0),
+    ("MemcpyFromSymbol", 1),
+    ("GetSymbol", 1),
+];
+
+pub struct Candidate<'c> {
+    pub variable: Value<'c>,
+    size: u64,
+    /// Whether the program hands it to the runtime as a device variable.
+    pub is_certain: bool,
+}
+
+pub fn candidates<'c>(ir: &Ir<'c>, scan: &Scan<'c>) -> Vec<Candidate<'c>> {
+    let candidate = |variable: Value<'c>| {
+        let value = without_red_zone(variable).filter(|value| value.is_undef() && variable.is_defined())?;
+        let is_taken = scan.positions.contains_key(&variable) || variable.name_bytes().ends_with(b".managed");
+        let (size, is_certain) = (ir.size_of(value.ty()), reaches_symbol_call(variable));
+        // A constant of an empty class, such as `thrust::device`, is `undef` too.
+        let is_empty_constant = variable.global().is_constant() && value.ty().is_struct() && size <= 1;
+        let is_possible =
+            !is_empty_constant && !variable.global().is_thread_local() && !variable.name_bytes().is_empty();
+        (!is_taken && (is_certain || is_possible)).then_some(Candidate { variable, size, is_certain })
+    };
+    ir.variables().filter_map(candidate).collect()
+}
+
+fn reaches_symbol_call(variable: Value<'_>) -> bool {
+    variable.users().into_iter().any(|user| {
+        let Some(name) = user.callee().map(Value::name) else { return false };
+        let is_call_of =
+            |call: &str| ["cuda", "hip"].iter().any(|runtime| name.contains(&format!("{runtime}{call}")));
+        name.contains("Symbol")
+            && SYMBOL_CALLS
+                .iter()
+                .find(|(call, _)| is_call_of(call))
+                .is_some_and(|&(_, index)| user.operand(index) == Some(variable))
+    })
+}
+
+pub fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listing]) -> Result<()> {
+    for Candidate { variable, size, is_certain } in std::mem::take(&mut scan.unidentified) {
+        let name = variable.name();
+        let is_used = || variable.outer_users().iter().any(|user| !user.name_bytes().starts_with(b"llvm."));
+        // clang leaves a static that the host never names local to the device, and unregistered.
+        let symbol = catalogue
+            .iter()
+            .filter_map(|listing| listing.symbols.get(&*name))
+            .filter(|symbol| matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Managed))
+            .find(|symbol| symbol.binding != Binding::Local || is_used());
+        if is_certain || symbol.is_some() {
+            // clang does not register a `const __device__` variable as constant, wherever it is placed.
+            let constant =
+                symbol.and_then(|symbol| symbol.constant).filter(|_| !variable.global().is_constant());
+            scan.add(Found::new(
+                Entry { constant, ..entry_named_as(ir, variable, Kind::Variable, size)? },
+                variable,
+            ));
+        }
+    }
+    Ok(())
+}
