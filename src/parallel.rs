@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use rayon::prelude::*;
 
 /// LLVM recurses deeply, and expects what a main thread has.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 /// Maps `items` on up to `jobs` threads. Results, and the error reported, follow the order of `items`.
 pub fn map<T: Send, U: Send>(

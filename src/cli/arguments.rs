@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
        fatlink inspect [OPTIONS] FILE...
-       fatlink cc COMPILER ARG...";
+       fatlink cc [OPTIONS] COMPILER ARG...";
 
 const NOTES: &str = "A run of hosts and the run of --device options after it form one runtime module.
 Files are recognised by content; - is standard input; @FILE reads arguments from a file.
@@ -35,9 +35,12 @@ pub enum Command {
     /// Show the GPU code in a file, and what it registers
     Inspect(inspect::Args),
     /// Run a compiler command, with its CUDA and HIP units going through fatlink
+    #[command(override_usage = "fatlink cc [OPTIONS] COMPILER ARG...")]
     Cc {
+        #[command(flatten)]
+        common: Common,
         /// The compiler and its usual arguments
-        #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER ARG")]
+        #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
         #[arg(value_hint = ValueHint::CommandWithArguments)]
         command: Vec<OsString>,
     },
@@ -75,6 +78,26 @@ pub struct LinkArguments {
     /// Make one unit of a larger program, to be device-linked later
     #[arg(long)]
     rdc: bool,
+    /// Supply the entries of flang's CUDA runtime that only forward to cudart
+    #[arg(long)]
+    builtin_cuf_runtime: bool,
+    /// An architecture for device IR that names none, such as sm_90; may be repeated
+    #[arg(long = "default-arch", value_name = "ARCH", value_delimiter = ',')]
+    default_archs: Vec<String>,
+    /// Keep intermediate files in DIR [default: OUT.temps]
+    #[arg(long, value_name = "DIR", require_equals = true, value_hint = ValueHint::DirPath)]
+    save_temps: Option<Option<PathBuf>>,
+    /// Print the time that each phase took
+    #[arg(long)]
+    pub time: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// The options that `fatlink cc` has too.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Common {
     /// Register at constructor priority N, and initialise at N+1 [default: 200]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(0..=i64::from(MAX_PRIORITY)))]
     priority: Option<u16>,
@@ -84,24 +107,12 @@ pub struct LinkArguments {
     /// Skip the comparison with the device code, and accept opaque images
     #[arg(long)]
     no_check: bool,
-    /// Supply the entries of flang's CUDA runtime that only forward to cudart
-    #[arg(long)]
-    builtin_cuf_runtime: bool,
-    /// An architecture for device IR that names none, such as sm_90; may be repeated
-    #[arg(long = "default-arch", value_name = "ARCH", value_delimiter = ',')]
-    default_archs: Vec<String>,
     /// The CUDA toolkit [default: $CUDA_PATH, else found on PATH]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cuda_path: Option<PathBuf>,
     /// How many cores to use [default: all]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Keep intermediate files in DIR [default: OUT.temps]
-    #[arg(long, value_name = "DIR", require_equals = true, value_hint = ValueHint::DirPath)]
-    save_temps: Option<Option<PathBuf>>,
-    /// Print the time that each phase took
-    #[arg(long)]
-    pub time: bool,
     /// Print each external command
     #[arg(short, long)]
     verbose: bool,
@@ -143,16 +154,25 @@ impl LinkArguments {
                 ..Codegen::default()
             },
             passes: self.passes.clone(),
+            rdc: self.rdc,
+            builtin_cuf_runtime: self.builtin_cuf_runtime,
+            default_archs: self.default_archs.clone(),
+            save_temps: self.save_temps.clone().map(|folder| folder.unwrap_or_else(beside_output)),
+            ..self.common.options()
+        }
+    }
+}
+
+impl Common {
+    pub fn options(&self) -> Options {
+        Options {
             priority: self.priority,
             managed_init: self.managed_init,
-            rdc: self.rdc,
             no_check: self.no_check,
-            builtin_cuf_runtime: self.builtin_cuf_runtime,
             cuda_path: self.cuda_path.clone(),
-            default_archs: self.default_archs.clone(),
             jobs: self.jobs,
-            save_temps: self.save_temps.clone().map(|folder| folder.unwrap_or_else(beside_output)),
             verbose: self.verbose,
+            ..Options::default()
         }
     }
 }

@@ -36,12 +36,11 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     }
     let matches = Arguments::command().get_matches_from(words);
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    prepare_process()?;
     match (arguments.command, &arguments.link.output) {
-        (Some(Command::Cc { command }), _) => return launcher::run(command, prepare_process),
-        (Some(Command::Inspect(arguments)), _) => {
-            prepare_process().and_then(|()| inspect::run(&arguments))?
-        }
-        (None, Some(output)) => prepare_process().and_then(|()| link(&arguments.link, &matches, output))?,
+        (Some(Command::Cc { common, command }), _) => return launcher::run(&command, &common.options()),
+        (Some(Command::Inspect(arguments)), _) => inspect::run(&arguments)?,
+        (None, Some(output)) => link(&arguments.link, &matches, output)?,
         (None, None) => print(&arguments.print)?,
     }
     Ok(ExitCode::SUCCESS)

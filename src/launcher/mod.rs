@@ -1,9 +1,72 @@
 //! `fatlink cc`: runs a compiler command with its GPU units going through fatlink.
+//!
+//! `request` glances at the arguments, so that other commands cost nothing. For the rest, `job` asks
+//! clang what it would run, `plan` puts fatlink's steps among those jobs, and `execute` runs them
+//! side by side. `link_line` adds the device link to a link command.
 
-use crate::error::{Diagnostic, Error, Result};
+mod ccache;
+mod codegen;
+mod execute;
+mod header;
+mod job;
+mod link_inputs;
+mod link_line;
+mod listing;
+mod plan;
+mod request;
+mod slots;
+mod transcript;
+
+use crate::cleanup::{self, Scratch};
+use crate::error::{Error, Result};
+use crate::options::Options;
+use crate::process;
+use job::Job;
+use listing::Listing;
+use plan::Plan;
+use request::Request;
+use slots::Slots;
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode, ExitStatus};
 
-pub fn run(_command: Vec<OsString>, _prepare_process: fn() -> Result<()>) -> Result<ExitCode> {
-    Err(Error::Usage(Diagnostic::new("`fatlink cc` is not implemented yet")))
+pub fn run(command: &[OsString], options: &Options) -> Result<ExitCode> {
+    if let Some(request) = Request::read(command) {
+        if request.has_gpu_source && ccache::is_program(&command[0]) && !request.links {
+            return ccache::run(command, options).map(exit_code);
+        }
+        if request.has_gpu_source
+            && let Some(code) = compile(&request, options)?
+        {
+            return Ok(code);
+        }
+        if request.links
+            && let Some(code) = link(&request.job, options)?
+        {
+            return Ok(code);
+        }
+    }
+    cleanup::yield_to_signal();
+    Err(Error::io("run", command[0].display())(Command::new(&command[0]).args(&command[1..]).exec()))
+}
+
+/// Gives nothing if clang would not make a host object with device code in it.
+fn compile(request: &Request, options: &Options) -> Result<Option<ExitCode>> {
+    let slots = Slots::new(options.job_count());
+    let scratch = Scratch::new()?;
+    let Some(listing) = Listing::ask(request, &scratch)? else { return Ok(None) };
+    let Some(plan) = Plan::new(listing, request, options, &scratch)? else { return Ok(None) };
+    execute::run(&plan, &slots, &scratch).map(Some)
+}
+
+/// Gives nothing if the command is complete as it is.
+fn link(job: &Job, options: &Options) -> Result<Option<ExitCode>> {
+    let scratch = Scratch::new()?;
+    let Some(job) = link_line::complete(job, options, &scratch)? else { return Ok(None) };
+    Ok(Some(exit_code(process::run_attached(&mut job.command(&scratch)?, options.verbose)?)))
+}
+
+/// A tool's status as a shell reports it.
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }

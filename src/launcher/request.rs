@@ -1,0 +1,80 @@
+//! A glance at a compiler command. Asking clang takes 20 ms, which plain C++ should not pay.
+
+use super::job::Job;
+use crate::words;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+/// With one of these, a compiler makes no object.
+const MAKES_NO_CODE: &[&str] = &["-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help"];
+/// With one of these, it makes no executable or shared library.
+const DOES_NOT_LINK: &[&str] = &["-c", "-S", "--compile", "--precompile", "-r", "--emit-static-lib"];
+/// nvcc registers its own code. The archivers come here when a build launches every link rule.
+const OTHER_TOOLS: &[&str] = &["nvcc", "ar", "ranlib"];
+
+const GPU_SUFFIXES: &[&str] = &[".cu", ".cui", ".hip", ".hipi"];
+const GPU_LANGUAGES: &[&str] = &["cuda", "cuda-cpp-output", "hip", "hip-cpp-output"];
+
+/// A command that may be fatlink's business.
+pub struct Request {
+    /// The command, with its response files read.
+    pub job: Job,
+    pub has_gpu_source: bool,
+    pub links: bool,
+}
+
+impl Request {
+    pub fn read(command: &[OsString]) -> Option<Self> {
+        // The compiler reports a faulty response file in its own words.
+        let arguments = words::expand_response_files(command[1..].iter().cloned()).ok()?;
+        let job = Job { program: command[0].clone(), arguments };
+        let has_any = |flags: &[&str]| flags.iter().any(|flag| job.has(flag));
+        let tool = job.tool();
+        if has_any(MAKES_NO_CODE) || tool.split('-').any(|part| OTHER_TOOLS.contains(&part)) {
+            return None;
+        }
+        // hipcc takes any source for HIP.
+        let has_gpu_source = tool == "hipcc" || job.arguments.iter().any(suggests_gpu_source);
+        Some(Self { has_gpu_source, links: !has_any(DOES_NOT_LINK), job })
+    }
+
+    /// Whether clang would colour its diagnostics by itself, if fatlink did not capture them.
+    pub fn wants_colour(&self) -> bool {
+        let refusals = ["-fno-color-diagnostics", "-fno-diagnostics-color", "-fdiagnostics-color=never"];
+        anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never
+            && !refusals.iter().any(|flag| self.job.has(flag))
+    }
+}
+
+pub fn is_gpu_language(name: &[u8]) -> bool {
+    GPU_LANGUAGES.iter().any(|language| name == language.as_bytes())
+}
+
+fn suggests_gpu_source(argument: &OsString) -> bool {
+    let bytes = argument.as_bytes();
+    let language = bytes.strip_prefix(b"-x").or(bytes.strip_prefix(b"--language=")).unwrap_or(bytes);
+    let has_suffix = GPU_SUFFIXES.iter().any(|suffix| bytes.ends_with(suffix.as_bytes()));
+    is_gpu_language(language) || bytes.starts_with(b"--config") || has_suffix && Path::new(argument).exists()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> Option<(bool, bool)> {
+        let command: Vec<_> = line.split(' ').map(OsString::from).collect();
+        Request::read(&command).map(|request| (request.has_gpu_source, request.links))
+    }
+
+    #[test]
+    fn tells_commands_apart() {
+        assert_eq!(read("clang++ -c a.cpp"), Some((false, false)));
+        assert_eq!(read("clang++ -x hip -c a.cpp"), Some((true, false)));
+        assert_eq!(read("clang++ -xcuda a.cpp"), Some((true, true)));
+        assert_eq!(read("g++ a.cu.o -o a.hip"), Some((false, true)));
+        assert_eq!(read("clang++ -E -x cuda a.cpp"), None);
+        assert_eq!(read("/opt/bin/nvcc -x cuda -c a.cpp"), None);
+        assert_eq!(read("llvm-ar-22 qc lib.a a.o"), None);
+    }
+}
