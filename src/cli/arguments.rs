@@ -127,6 +127,9 @@ pub struct Print {
     /// The linker script for more than 2 GiB of images
     #[arg(long = "print-linker-script", exclusive = true)]
     pub linker_script: bool,
+    /// fatlink-config.cmake, for find_package(fatlink)
+    #[arg(long = "print-cmake-config", exclusive = true)]
+    pub cmake_config: bool,
     /// The manual page
     #[arg(long = "print-man-page", exclusive = true)]
     pub man_page: bool,

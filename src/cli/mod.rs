@@ -84,6 +84,8 @@ fn print(what: &Print) -> Result<()> {
         text.extend(crate::MANAGED_HEADER.bytes());
     } else if what.linker_script {
         text.extend(crate::LINKER_SCRIPT.bytes());
+    } else if what.cmake_config {
+        text.extend(include_bytes!("../../cmake/fatlink-config.cmake"));
     } else if let Some(shell) = what.completions {
         clap_complete::generate(shell, &mut Arguments::command(), "fatlink", &mut text);
     } else if what.man_page {

@@ -9,7 +9,7 @@ use crate::image::Elf;
 use crate::input::Input;
 use crate::link::{Group, Link};
 use crate::options::Options;
-use crate::runtime::RUNTIMES;
+use crate::runtime;
 use crate::{console, rdc};
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -80,7 +80,7 @@ fn leave_device_code_alone(job: &mut Job) {
 fn has_huge_images(files: &[LinkInput]) -> bool {
     let image_bytes = |object: Blob| {
         let sections = Elf::parse(&object).map(|elf| elf.sections).unwrap_or_default();
-        let images = sections.iter().filter(|section| RUNTIMES.iter().any(|it| it.image_section == section.name));
+        let images = sections.iter().filter(|section| runtime::ALL.iter().any(|it| it.image_section == section.name));
         images.map(|section| section.size).sum::<u64>()
     };
     let objects = files.iter().flat_map(|file| file.objects().unwrap_or_default());

@@ -1,0 +1,70 @@
+# find_package(fatlink) gives one function:
+#
+#   fatlink_enable(<target>... [OPTIONS <option>...])
+#
+# The targets' CUDA and HIP sources are compiled through `fatlink cc <option>...`. Programs and shared
+# libraries that are among the targets, or link one of them statically, get the device link and the
+# linker script for huge images where they need them.
+
+cmake_policy(VERSION 3.21)
+
+find_program(FATLINK_EXECUTABLE fatlink HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" DOC "The fatlink command")
+if(NOT FATLINK_EXECUTABLE)
+  set(fatlink_FOUND FALSE)
+  set(fatlink_NOT_FOUND_MESSAGE "The fatlink command is not on PATH; set FATLINK_EXECUTABLE.")
+  return()
+endif()
+
+function(fatlink_enable)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" OPTIONS)
+  foreach(target IN LISTS arg_UNPARSED_ARGUMENTS)
+    if(NOT TARGET ${target})
+      message(FATAL_ERROR "fatlink_enable: ${target} is not a target")
+    endif()
+    get_target_property(known ${target} FATLINK_LAUNCHER)
+    set_property(TARGET ${target} PROPERTY FATLINK_LAUNCHER "${FATLINK_EXECUTABLE}" cc ${arg_OPTIONS})
+    if(NOT known)
+      # Last, so that it sees the properties that are set after this call.
+      cmake_language(EVAL CODE
+        "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL _fatlink_apply ${target})")
+    endif()
+  endforeach()
+  if(CMAKE_CUDA_COMPILER_TOOLKIT_ROOT)
+    set_property(GLOBAL PROPERTY FATLINK_LINK_OPTIONS "--cuda-path \"${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}\"")
+  endif()
+  if(CMAKE_CUDA_COMPILER_ID STREQUAL NVIDIA)
+    message(FATAL_ERROR "fatlink_enable: the CUDA compiler is nvcc; set CMAKE_CUDA_COMPILER to clang++")
+  endif()
+endfunction()
+
+function(_fatlink_apply target)
+  get_target_property(launcher ${target} FATLINK_LAUNCHER)
+  # CXX, because hip::device compiles C++ sources with -x hip.
+  foreach(language CXX CUDA HIP)
+    get_property(inner TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+    if(NOT inner MATCHES "fatlink;cc")
+      set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher} ${inner})
+    endif()
+  endforeach()
+
+  # fatlink's device link replaces CMake's.
+  get_target_property(separable ${target} CUDA_SEPARABLE_COMPILATION)
+  if(separable)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-fgpu-rdc>)
+    set_target_properties(${target} PROPERTIES CUDA_SEPARABLE_COMPILATION OFF CUDA_RESOLVE_DEVICE_SYMBOLS OFF)
+  endif()
+
+  # Any target may link a static library, and links without its device code go through untouched.
+  # <LANG>_LINKER_LAUNCHER would do, but has CUDA and HIP only from CMake 4.1.
+  get_target_property(type ${target} TYPE)
+  set(scope TARGET ${target})
+  if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+    set(scope GLOBAL)
+  endif()
+  get_property(inner ${scope} PROPERTY RULE_LAUNCH_LINK)
+  get_property(options GLOBAL PROPERTY FATLINK_LINK_OPTIONS)
+  list(GET launcher 0 command)
+  if(NOT inner MATCHES "fatlink\" cc")
+    set_property(${scope} PROPERTY RULE_LAUNCH_LINK "\"${command}\" cc ${options} ${inner}")
+  endif()
+endfunction()
