@@ -202,7 +202,8 @@ impl Planner<'_> {
         let output = job.take("-dependency-file");
         if side == Side::Device {
             // clang has every compile write these, and keeps the last, which is the host's.
-            ["-serialize-diagnostic-file", "-header-include-file"].map(|option| job.take(option));
+            job.take("-serialize-diagnostic-file");
+            job.take("-header-include-file");
             return None;
         }
         let (output, draft) = (output?.into(), temporary.with_extension("d"));
