@@ -16,7 +16,8 @@ pub fn is_program(program: &OsStr) -> bool {
 
 pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
     let mut settings = Vec::new();
-    settings.extend(options.priority.filter(|&it| it != DEFAULT_PRIORITY).map(|it| format!("--priority={it}")));
+    settings
+        .extend(options.priority.filter(|&it| it != DEFAULT_PRIORITY).map(|it| format!("--priority={it}")));
     settings.extend((options.managed_init == ManagedInit::Lazy).then(|| "--managed-init=lazy".to_owned()));
     settings.extend(options.no_check.then(|| "--no-check".to_owned()));
 

@@ -6,8 +6,12 @@ use crate::options::{Codegen, DebugCompression, Emit, SplitDwarf};
 use std::path::Path;
 
 /// cc1's options for the kinds of code that it can write.
-const ACTIONS: [(&str, Emit); 4] =
-    [("-emit-obj", Emit::Object), ("-S", Emit::Assembly), ("-emit-llvm-bc", Emit::Bitcode), ("-emit-llvm", Emit::Ir)];
+const ACTIONS: [(&str, Emit); 4] = [
+    ("-emit-obj", Emit::Object),
+    ("-S", Emit::Assembly),
+    ("-emit-llvm-bc", Emit::Bitcode),
+    ("-emit-llvm", Emit::Ir),
+];
 
 /// Back-end options that fatlink's code generator does not have. The code is right without them.
 const IGNORED: &[&str] = &[
@@ -72,7 +76,9 @@ pub fn settings(job: &Job) -> Codegen {
 
 pub fn warnings(job: &Job) -> impl Iterator<Item = Diagnostic> {
     let given = IGNORED.iter().filter(|option| job.joined(option).is_some());
-    given.map(|option| Diagnostic::new(format!("clang's {} has no effect on a GPU unit", option.trim_end_matches('='))))
+    given.map(|option| {
+        Diagnostic::new(format!("clang's {} has no effect on a GPU unit", option.trim_end_matches('=')))
+    })
 }
 
 /// The processor with, for AMD, the features that are part of a target id: `gfx90a:xnack+`.

@@ -61,7 +61,9 @@ pub fn run(plan: &Plan, slots: &Slots, scratch: &Scratch) -> Result<ExitCode> {
     thread::scope(|scope| {
         for (index, outcome) in outcomes.iter().enumerate() {
             let work = move || drop(outcome.set(attempt(index)));
-            if let Err(cause) = thread::Builder::new().stack_size(parallel::STACK_BYTES).spawn_scoped(scope, work) {
+            if let Err(cause) =
+                thread::Builder::new().stack_size(parallel::STACK_BYTES).spawn_scoped(scope, work)
+            {
                 let _ = outcome.set(Outcome::Failed(Error::io("start", "a thread")(cause)));
             }
         }
@@ -122,7 +124,8 @@ fn perform(step: &Step, plan: &Plan, scratch: &Scratch) -> Result<Outcome> {
         Work::Dependencies { draft, output } => header::publish_dependencies(draft, output)?,
         Work::DeviceCode { bitcode, architecture, options, output } => {
             let ir = open(bitcode, &device_name(architecture))?;
-            let unknown = || Diagnostic::new(format!("{}: fatlink does not know this GPU architecture", ir.name()));
+            let unknown =
+                || Diagnostic::new(format!("{}: fatlink does not know this GPU architecture", ir.name()));
             let architecture = Arch::parse(architecture).ok_or_else(unknown)?;
             output::write(output, &device::to_machine_code(&ir, &architecture, options)?.into())?;
         }
@@ -130,7 +133,8 @@ fn perform(step: &Step, plan: &Plan, scratch: &Scratch) -> Result<Outcome> {
             output::refuse_if_input(output, [Path::new(&step.source)].into_iter())?;
             let mut group = Group::new().host(Input::blob(open(bitcode, &step.source)?));
             for DeviceFile { path, architecture } in devices {
-                let input = Input::blob(open(path, &device_name(architecture.as_deref().unwrap_or("device code")))?);
+                let input =
+                    Input::blob(open(path, &device_name(architecture.as_deref().unwrap_or("device code")))?);
                 group = group.device(architecture.iter().fold(input, |input, name| input.for_arch(name)));
             }
             return Ok(Outcome::Done(Link::new(options.clone()).group(group).write(output)?.warnings));

@@ -86,7 +86,9 @@ impl Job {
             let range = file_in(argument);
             if let Some(name) = new_name(OsStr::from_bytes(&argument.as_bytes()[range.clone()])) {
                 let bytes = argument.as_bytes();
-                *argument = OsString::from_vec([&bytes[..range.start], name.as_bytes(), &bytes[range.end..]].concat());
+                *argument = OsString::from_vec(
+                    [&bytes[..range.start], name.as_bytes(), &bytes[range.end..]].concat(),
+                );
             }
         }
     }
@@ -140,10 +142,12 @@ mod tests {
     #[test]
     fn renames_files_inside_options() {
         let line = "--image3=kind=elf,file=a,b --image=profile=sm_80,file=a,b --image=file=a,b,triple=t -input=a,b a,b -Da,b";
-        let mut job = Job { program: "tool".into(), arguments: line.split(' ').map(OsString::from).collect() };
+        let mut job =
+            Job { program: "tool".into(), arguments: line.split(' ').map(OsString::from).collect() };
         let new = OsString::from("1");
         job.rename_files(|file| (file == "a,b").then_some(&new));
-        let expected = "--image3=kind=elf,file=1 --image=profile=sm_80,file=1 --image=file=1,triple=t -input=1 1 -Da,b";
+        let expected =
+            "--image3=kind=elf,file=1 --image=profile=sm_80,file=1 --image=file=1,triple=t -input=1 1 -Da,b";
         assert_eq!(job.arguments.join(" ".as_ref()), expected);
     }
 }

@@ -15,15 +15,17 @@ pub struct LinkInput {
     pub path: PathBuf,
     pub kind: FileKind,
     pub size: u64,
-    /// Under `--whole-archive`.
-    pub is_whole: bool,
 }
 
 impl LinkInput {
     /// The file itself, or an archive's members.
     pub fn objects(&self) -> crate::Result<Vec<Blob>> {
         let blob = Blob::open(&self.path)?;
-        if self.kind == FileKind::Archive { image::archive_members(&blob, Some(&self.path)) } else { Ok(vec![blob]) }
+        if self.kind == FileKind::Archive {
+            image::archive_members(&blob, Some(&self.path))
+        } else {
+            Ok(vec![blob])
+        }
     }
 }
 
@@ -35,21 +37,19 @@ pub fn find(job: &Job) -> Vec<LinkInput> {
     let is_static_link = job.has("-static") || job.has("-static-pie");
 
     let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
-    let (mut is_static, mut is_whole) = (is_static_link, false);
+    let mut is_static = is_static_link;
     let mut words = words.iter();
     while let Some(word) = words.next() {
         let option = word.to_str().unwrap_or_default();
         match option.trim_start_matches('-') {
             "Bstatic" => is_static = true,
             "Bdynamic" => is_static = is_static_link,
-            "whole-archive" => is_whole = true,
-            "no-whole-archive" => is_whole = false,
             _ if NOT_INPUTS.contains(&option) => drop(words.next()),
             _ => {
                 let library = strip_prefix(word, "-l").and_then(|name| own_or_next(name, &mut words));
                 let path = library.map_or(Some(word.into()), |name| find_library(name, &folders, is_static));
-                let is_new = |path: &PathBuf| path.is_file() && seen.insert((path.clone(), is_whole));
-                inputs.extend(path.filter(is_new).and_then(|path| examine(path, is_whole)));
+                let is_new = |path: &PathBuf| path.is_file() && seen.insert(path.clone());
+                inputs.extend(path.filter(is_new).and_then(examine));
             }
         }
     }
@@ -64,14 +64,17 @@ fn linker_words(job: &Job) -> Vec<OsString> {
             words.push(argument.clone());
             continue;
         };
-        let parts = list.as_bytes().split(|&byte| byte == b',').map(|part| OsStr::from_bytes(part).to_owned());
+        let parts =
+            list.as_bytes().split(|&byte| byte == b',').map(|part| OsStr::from_bytes(part).to_owned());
         words.extend(crate::words::expand_response_files(parts).unwrap_or_default());
     }
     words
 }
 
 fn values<'a>(words: &'a [OsString], option: &str) -> impl Iterator<Item = &'a OsStr> {
-    let value = move |(at, word): (usize, &'a OsString)| own_or_next(strip_prefix(word, option)?, &mut words[at + 1..].iter());
+    let value = move |(at, word): (usize, &'a OsString)| {
+        own_or_next(strip_prefix(word, option)?, &mut words[at + 1..].iter())
+    };
     words.iter().enumerate().filter_map(value)
 }
 
@@ -90,14 +93,14 @@ fn find_library(name: &OsStr, folders: &[PathBuf], is_static: bool) -> Option<Pa
     folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file))).find(|path| path.exists())
 }
 
-pub fn examine(path: PathBuf, is_whole: bool) -> Option<LinkInput> {
+pub fn examine(path: PathBuf) -> Option<LinkInput> {
     let blob = Blob::open(&path).ok()?;
     let kind = image::identify(&blob).ok()?;
     let is_linked_in = match kind {
         FileKind::HostElf => Elf::parse(&blob).is_ok_and(|elf| elf.is_relocatable()),
         kind => matches!(kind, FileKind::Archive | FileKind::Bitcode),
     };
-    is_linked_in.then(|| LinkInput { path, kind, size: blob.len(), is_whole })
+    is_linked_in.then(|| LinkInput { path, kind, size: blob.len() })
 }
 
 #[cfg(test)]
@@ -115,14 +118,11 @@ mod tests {
         let found = |line: &str| {
             let word = |word: &str| word.replace('@', folder.path().to_str().unwrap()).into();
             let inputs = find(&Job { program: "cc".into(), arguments: line.split(' ').map(word).collect() });
-            let describe = |input: &LinkInput| format!("{} {}", input.path.file_name().unwrap().display(), input.is_whole);
+            let describe = |input: &LinkInput| input.path.file_name().unwrap().to_owned();
             inputs.iter().map(describe).collect::<Vec<_>>()
         };
-        assert_eq!(found("-lboth -l one -lnone -o @/out.a -L@"), ["libone.a false"]);
-        assert_eq!(found("-L @ -Wl,-Bstatic,-lboth"), ["libboth.a false"]);
-        assert_eq!(
-            found("-Wl,-L,@,--whole-archive -l:exact.a -Xlinker --no-whole-archive @/out.a"),
-            ["exact.a true", "out.a false"]
-        );
+        assert_eq!(found("-lboth -l one -lnone -o @/out.a -L@"), ["libone.a"]);
+        assert_eq!(found("-L @ -Wl,-Bstatic,-lboth"), ["libboth.a"]);
+        assert_eq!(found("-Wl,-L,@ -l:exact.a -Xlinker @/out.a"), ["exact.a", "out.a"]);
     }
 }

@@ -26,19 +26,20 @@ const WITHOUT_SCRIPTS: &[&str] = &["gold", "mold"];
 /// The command with what it lacks, or nothing if it lacks nothing.
 pub fn complete(job: &Job, options: &Options, scratch: &Scratch) -> Result<Option<Job>> {
     let mut files = link_inputs::find(job);
+    let inputs: Vec<_> = files.iter().map(|file| Input::from(&file.path)).collect();
     let mut completed = job.clone();
     let mut additions = Vec::new();
 
     // An input that fatlink cannot read, such as an object for another CPU, is the linker's business.
-    if let Ok(inputs) = inputs(&files)
-        && rdc::needs_device_link(&inputs).unwrap_or(false)
-    {
+    if rdc::needs_device_link(&inputs).unwrap_or(false) {
         let object = scratch.path().join("device-link.o");
         let cuda_path = options.cuda_path.clone().or_else(|| job.joined("--cuda-path=").map(PathBuf::from));
         let link = Link::new(Options { cuda_path, rdc: false, ..options.clone() });
-        console::warnings(&link.group(inputs.into_iter().fold(Group::new(), Group::host)).write(&object)?.warnings);
+        console::warnings(
+            &link.group(inputs.into_iter().fold(Group::new(), Group::host)).write(&object)?.warnings,
+        );
         leave_device_code_alone(&mut completed);
-        files.extend(link_inputs::examine(object.clone(), false));
+        files.extend(link_inputs::examine(object.clone()));
         additions.push(object.into());
     }
     if has_huge_images(&files) && takes_script(&completed) {
@@ -55,21 +56,13 @@ pub fn complete(job: &Job, options: &Options, scratch: &Scratch) -> Result<Optio
     Ok(Some(completed))
 }
 
-fn inputs(files: &[LinkInput]) -> Result<Vec<Input>> {
-    let mut inputs = Vec::new();
-    for file in files {
-        if file.is_whole {
-            inputs.extend(file.objects()?.into_iter().map(Input::blob));
-        } else {
-            inputs.push(Input::from(&file.path));
-        }
-    }
-    Ok(inputs)
-}
-
 fn leave_device_code_alone(job: &mut Job) {
     // clang's linker wrapper takes its own options, then the linker, then the linker's.
-    let linker = job.arguments.iter().enumerate().find_map(|(at, word)| Some((at, strip_prefix(word, "--linker-path=")?)));
+    let linker = job
+        .arguments
+        .iter()
+        .enumerate()
+        .find_map(|(at, word)| Some((at, strip_prefix(word, "--linker-path=")?)));
     if let Some((at, linker)) = linker {
         *job = Job { program: linker.to_owned(), arguments: job.arguments[at + 1..].to_vec() };
     } else if job.joined("-fopenmp").is_none() {
@@ -80,15 +73,18 @@ fn leave_device_code_alone(job: &mut Job) {
 fn has_huge_images(files: &[LinkInput]) -> bool {
     let image_bytes = |object: Blob| {
         let sections = Elf::parse(&object).map(|elf| elf.sections).unwrap_or_default();
-        let images = sections.iter().filter(|section| runtime::ALL.iter().any(|it| it.image_section == section.name));
+        let images =
+            sections.iter().filter(|section| runtime::ALL.iter().any(|it| it.image_section == section.name));
         images.map(|section| section.size).sum::<u64>()
     };
     let objects = files.iter().flat_map(|file| file.objects().unwrap_or_default());
-    files.iter().map(|file| file.size).sum::<u64>() >= HUGE_BYTES && objects.map(image_bytes).sum::<u64>() >= HUGE_BYTES
+    files.iter().map(|file| file.size).sum::<u64>() >= HUGE_BYTES
+        && objects.map(image_bytes).sum::<u64>() >= HUGE_BYTES
 }
 
 fn takes_script(job: &Job) -> bool {
-    let named = ["--linker-path=", "--ld-path=", "-fuse-ld="].into_iter().find_map(|option| job.joined(option));
+    let named =
+        ["--linker-path=", "--ld-path=", "-fuse-ld="].into_iter().find_map(|option| job.joined(option));
     let is_script = |word: &OsStr| word.to_string_lossy().ends_with("fatlink-images.ld");
     let linker = named.unwrap_or(&job.program).to_string_lossy();
     !WITHOUT_SCRIPTS.iter().any(|name| linker.ends_with(name)) && !job.files().any(is_script)

@@ -54,7 +54,11 @@ impl Listing {
             return Ok(None);
         };
         if !request.job.has("-v") {
-            messages.retain(|line| [&b"warning: "[..], b"note: ", b"remark: "].iter().any(|kind| memmem::find(line, kind).is_some()));
+            messages.retain(|line| {
+                [&b"warning: "[..], b"note: ", b"remark: "]
+                    .iter()
+                    .any(|kind| memmem::find(line, kind).is_some())
+            });
         }
         number_temporary_files(&mut jobs, scratch.path());
         Ok(Some(Self { jobs: connect(jobs), messages: messages.concat() }))
@@ -79,7 +83,8 @@ fn parse(mut text: &[u8]) -> Option<(Vec<Job>, Vec<&[u8]>)> {
 
 /// clang names temporary files after the source, and fatbinary cannot take a comma in a name.
 fn number_temporary_files(jobs: &mut [Job], scratch: &Path) {
-    let temporary = jobs.iter().flat_map(Job::outputs).map(Path::new).filter(|file| file.starts_with(scratch));
+    let temporary =
+        jobs.iter().flat_map(Job::outputs).map(Path::new).filter(|file| file.starts_with(scratch));
     let numbered = temporary.enumerate().map(|(number, file)| {
         let name = scratch.join(number.to_string()).with_extension(file.extension().unwrap_or_default());
         (file.as_os_str().to_owned(), name.into_os_string())
@@ -128,7 +133,10 @@ mod tests {
         assert_eq!(messages, [b"clang version 22\n"]);
         let jobs = connect(jobs);
         assert!(jobs.iter().all(|job| job.source == "a \"b\".cu"));
-        assert_eq!(jobs.iter().map(|job| &job.inputs[..]).collect::<Vec<_>>(), [&[][..], &[0], &[1], &[2], &[3]]);
+        assert_eq!(
+            jobs.iter().map(|job| &job.inputs[..]).collect::<Vec<_>>(),
+            [&[][..], &[0], &[1], &[2], &[3]]
+        );
         assert_eq!(jobs.iter().position(|job| job.finishes(Side::Device)), Some(0));
         assert_eq!(jobs.iter().position(|job| job.finishes(Side::Host)), Some(4));
     }

@@ -62,7 +62,12 @@ struct Unit {
 
 impl Plan {
     /// Gives nothing unless the jobs make host code that holds device code.
-    pub fn new(listing: Listing, request: &Request, options: &Options, scratch: &Scratch) -> Result<Option<Self>> {
+    pub fn new(
+        listing: Listing,
+        request: &Request,
+        options: &Options,
+        scratch: &Scratch,
+    ) -> Result<Option<Self>> {
         let mut jobs = listing.jobs;
         let linker = if request.links { jobs.pop().map(|last| last.job) } else { None };
         let Some(host) = jobs.iter().find(|listed| listed.finishes(Side::Host)) else { return Ok(None) };
@@ -76,8 +81,11 @@ impl Plan {
             return Ok(None);
         }
         if options.rdc && jobs.iter().any(|listed| listed.job.has("-fopenmp-is-target-device")) {
-            let message = format!("{}: OpenMP offloading cannot be combined with -fgpu-rdc", host.source.display());
-            return Err(Diagnostic::new(message).help("move the target regions to a source of their own").into());
+            let message =
+                format!("{}: OpenMP offloading cannot be combined with -fgpu-rdc", host.source.display());
+            return Err(Diagnostic::new(message)
+                .help("move the target regions to a source of their own")
+                .into());
         }
 
         let plan = Self {
@@ -92,8 +100,11 @@ impl Plan {
             linker.arguments.retain(|argument| !gone.contains(argument.as_os_str()));
             Step { source: String::new(), work: Work::Link(linker) }
         });
-        let mut planner = Planner { plan, units, scratch, header: Header::write(scratch)?, colour: request.wants_colour() };
-        (0..jobs.len()).filter(|index| !packaging.contains(index)).for_each(|index| planner.add(&jobs, index));
+        let mut planner =
+            Planner { plan, units, scratch, header: Header::write(scratch)?, colour: request.wants_colour() };
+        (0..jobs.len())
+            .filter(|index| !packaging.contains(index))
+            .for_each(|index| planner.add(&jobs, index));
         planner.plan.steps.extend(linker);
         Ok(Some(planner.plan))
     }
@@ -110,8 +121,12 @@ fn toolkit(jobs: &[Listed]) -> Option<PathBuf> {
 
 fn llvm_options(jobs: &[Listed]) -> Vec<String> {
     let mut seen = HashSet::new();
-    let options = jobs.iter().filter(|listed| listed.side.is_some()).flat_map(|listed| listed.job.values("-mllvm"));
-    options.filter(|option| seen.insert(*option)).map(|option| option.to_string_lossy().into_owned()).collect()
+    let options =
+        jobs.iter().filter(|listed| listed.side.is_some()).flat_map(|listed| listed.job.values("-mllvm"));
+    options
+        .filter(|option| seen.insert(*option))
+        .map(|option| option.to_string_lossy().into_owned())
+        .collect()
 }
 
 /// The jobs that wrap up or link relocatable device code.
@@ -120,7 +135,8 @@ fn packaging_jobs(jobs: &[Listed]) -> HashSet<usize> {
     for (index, listed) in jobs.iter().enumerate().filter(|(_, listed)| listed.side.is_none()) {
         let is_device_code = |input: &usize| packaging.contains(input) || is_device_compile(&jobs[*input]);
         // HIP's assembler job names the bundle only inside its source.
-        let embeds_bundle = listed.job.files().any(|file| Path::new(file).extension().is_some_and(|it| it == "mcin"));
+        let embeds_bundle =
+            listed.job.files().any(|file| Path::new(file).extension().is_some_and(|it| it == "mcin"));
         if !is_ptxas(&listed.job) && listed.inputs.iter().any(is_device_code) || embeds_bundle {
             packaging.insert(index);
         }
@@ -140,22 +156,27 @@ fn units(jobs: &[Listed], packaging: &HashSet<usize>) -> HashMap<OsString, Unit>
     let mut units: HashMap<OsString, Unit> = HashMap::new();
     for (index, listed) in jobs.iter().enumerate() {
         if !packaging.contains(&index) {
-            if let Some(image) = listed.job.value("-fcuda-include-gpubinary").filter(|_| packaging.is_empty()) {
+            if let Some(image) = listed.job.value("-fcuda-include-gpubinary").filter(|_| packaging.is_empty())
+            {
                 let devices = vec![DeviceFile { path: image.into(), architecture: None }];
                 units.insert(listed.source.clone(), Unit { devices, output: None });
             }
             continue;
         }
-        for input in listed.inputs.iter().filter(|input| !packaging.contains(input)).map(|&input| &jobs[input]) {
+        for input in
+            listed.inputs.iter().filter(|input| !packaging.contains(input)).map(|&input| &jobs[input])
+        {
             let unit = units.entry(input.source.clone()).or_default();
             let path = output_of(&input.job);
             match (input.side, codegen::form(&input.job)) {
                 // PTX, which ptxas has made a cubin of.
                 (Some(Side::Device), Some(Emit::Assembly)) => {}
-                (Some(Side::Device), _) => {
-                    unit.devices.push(DeviceFile { path, architecture: Some(codegen::architecture(&input.job)) })
+                (Some(Side::Device), _) => unit
+                    .devices
+                    .push(DeviceFile { path, architecture: Some(codegen::architecture(&input.job)) }),
+                (None, _) if is_ptxas(&input.job) => {
+                    unit.devices.push(DeviceFile { path, architecture: None })
                 }
-                (None, _) if is_ptxas(&input.job) => unit.devices.push(DeviceFile { path, architecture: None }),
                 _ => unit.output = Some(output_of(&listed.job)),
             }
         }
@@ -211,7 +232,13 @@ impl Planner<'_> {
         Some(Work::Dependencies { draft, output })
     }
 
-    fn replace_back_end(&mut self, job: &mut Job, side: Side, source: &OsStr, temporary: &Path) -> Option<Work> {
+    fn replace_back_end(
+        &mut self,
+        job: &mut Job,
+        side: Side,
+        source: &OsStr,
+        temporary: &Path,
+    ) -> Option<Work> {
         let (form, output, bitcode) = (codegen::form(job), output_of(job), temporary.with_extension("bc"));
         let options = Options { emit: form, codegen: codegen::settings(job), ..self.plan.options.clone() };
         if side == Side::Device && options.rdc && form != Some(Emit::Assembly) {
@@ -219,7 +246,12 @@ impl Planner<'_> {
         }
         codegen::stop_at_bitcode(job, &bitcode);
         if side == Side::Device {
-            return Some(Work::DeviceCode { bitcode, architecture: codegen::architecture(job), options, output });
+            return Some(Work::DeviceCode {
+                bitcode,
+                architecture: codegen::architecture(job),
+                options,
+                output,
+            });
         }
         let unit = self.units.remove(source).unwrap_or_default();
         Some(Work::Object { bitcode, devices: unit.devices, options, output: unit.output.unwrap_or(output) })

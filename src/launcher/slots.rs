@@ -1,11 +1,9 @@
 //! How many steps may run at once: one of right, and more as cores and make's jobserver allow.
 
 use crate::cleanup::Guard;
-use rustix::fs::{Mode, OFlags};
-use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::os::unix::fs::FileTypeExt;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use jobserver::{Client, FromEnvErrorKind};
+use std::io;
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 /// How often a waiting step looks for a token. A blocking read could not be called off when one of
@@ -14,7 +12,7 @@ const POLL: Duration = Duration::from_millis(5);
 
 pub struct Slots {
     limit: usize,
-    jobserver: Option<Arc<File>>,
+    jobserver: Option<Client>,
     state: Mutex<State>,
     freed: Condvar,
 }
@@ -28,17 +26,18 @@ struct State {
 
 pub struct Slot<'a>(&'a Slots);
 
-/// A byte borrowed from the jobserver's pipe.
-struct Token(Arc<File>, u8);
-
 impl Slots {
     /// Call this before opening any pipe, which could take the number of one that make has closed.
     pub fn new(limit: usize) -> Self {
-        let flags = ["CARGO_MAKEFLAGS", "MAKEFLAGS"].into_iter().find_map(std::env::var_os).unwrap_or_default();
-        let pipe = jobserver_pipe(&flags.to_string_lossy());
-        let jobserver = pipe.as_deref().and_then(open_pipe).map(Arc::new);
-        // make is counting jobs, but has not let this recipe take part.
-        let limit = if pipe.is_some() && jobserver.is_none() { 1 } else { limit };
+        #[allow(unsafe_code)]
+        // SAFETY: fatlink has no pipe open yet, so descriptors that are pipes are make's.
+        let found = unsafe { Client::from_env_ext(true) }.client;
+        let (limit, jobserver) = match found.map_err(|error| error.kind()) {
+            Ok(jobserver) => (limit, Some(jobserver)),
+            Err(FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver) => (limit, None),
+            // make is counting jobs, but has not let this recipe take part.
+            Err(_) => (1, None),
+        };
         Self { limit, jobserver, state: Mutex::default(), freed: Condvar::new() }
     }
 
@@ -52,9 +51,8 @@ impl Slots {
     }
 
     fn borrow_token(&self, state: &mut State) -> bool {
-        let Some(pipe) = &self.jobserver else { return true };
-        let mut byte = [0];
-        let borrowed = Guard::new(|| (&**pipe).read_exact(&mut byte).map(|()| ((), Token(Arc::clone(pipe), byte[0]))));
+        let Some(jobserver) = &self.jobserver else { return true };
+        let borrowed = Guard::new(|| Ok(((), jobserver.try_acquire()?.ok_or(io::ErrorKind::WouldBlock)?)));
         borrowed.map(|((), token)| state.tokens.push(token)).is_ok()
     }
 }
@@ -66,23 +64,4 @@ impl Drop for Slot<'_> {
         state.tokens.pop();
         self.0.freed.notify_one();
     }
-}
-
-impl Drop for Token {
-    fn drop(&mut self) {
-        let _ = (&*self.0).write_all(&[self.1]);
-    }
-}
-
-/// make 4.4 and Ninja name a FIFO; older makes pass the two ends of a pipe.
-fn jobserver_pipe(flags: &str) -> Option<String> {
-    let server = flags.rsplit(' ').find_map(|flag| flag.strip_prefix("--jobserver-auth="))?;
-    let inherited = || Some(format!("/proc/self/fd/{}", server.split_once(',')?.0));
-    server.strip_prefix("fifo:").map(str::to_owned).or_else(inherited)
-}
-
-/// Opened anew, the pipe can be non-blocking here without being so for make.
-fn open_pipe(path: &str) -> Option<File> {
-    fs::metadata(path).ok().filter(|metadata| metadata.file_type().is_fifo())?;
-    rustix::fs::open(path, OFlags::RDWR | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok().map(File::from)
 }

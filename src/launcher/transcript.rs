@@ -75,7 +75,10 @@ impl<'a> Transcript<'a> {
         while let Some(at) = memmem::find(text, folder) {
             edited.extend([&text[..at], b"<code generated from ", source.as_bytes(), b">"].concat());
             text = &text[at + folder.len()..];
-            text = &text[text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"/.-".contains(byte)).count()..];
+            text = &text[text
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || b"/.-".contains(byte))
+                .count()..];
         }
         [&edited, text].concat()
     }
@@ -116,12 +119,14 @@ fn headline_onwards(block: &[u8]) -> Vec<u8> {
 mod tests {
     use super::*;
 
-    const COMMON: &str = "In file included from a.cu:1:\nb.h:2:1: warning: unused\n    2 | error: x\nb.h:1:1: note: here\n";
+    const COMMON: &str =
+        "In file included from a.cu:1:\nb.h:2:1: warning: unused\n    2 | error: x\nb.h:1:1: note: here\n";
 
     #[test]
     fn shows_only_what_is_new_for_a_source() {
         let mut transcript = Transcript::new(Path::new("/scratch"));
-        let mut edit = |text: &str, source| String::from_utf8(transcript.edit(text.as_bytes(), source)).unwrap();
+        let mut edit =
+            |text: &str, source| String::from_utf8(transcript.edit(text.as_bytes(), source)).unwrap();
         let device = format!("{COMMON}1 warning generated when compiling for sm_80.\n");
         let only_host = "a.cu:3:1: warning: other\n2 warnings generated when compiling for host.\n";
         assert_eq!(edit(&device, "a.cu"), device);
@@ -132,7 +137,8 @@ mod tests {
 
     #[test]
     fn names_the_source_of_a_temporary_file() {
-        let edited = Transcript::new(Path::new("/scratch")).edit(b"ptxas /scratch/0.s, line 3; fatal\n", "a.cu");
+        let edited =
+            Transcript::new(Path::new("/scratch")).edit(b"ptxas /scratch/0.s, line 3; fatal\n", "a.cu");
         assert_eq!(edited, b"ptxas <code generated from a.cu>, line 3; fatal\n");
     }
 }
