@@ -145,8 +145,8 @@ pub fn read(section: &Blob) -> Result<Vec<Table>> {
         let rows_end = HEADER_BYTES + Header::Count.read(&header) * ROW_BYTES;
         let rows =
             bytes.get(HEADER_BYTES as usize..rows_end as usize).ok_or_else(|| damaged("too many rows"))?;
-        // Names follow one another, so together they cannot be longer than the table.
-        let mut name_bytes_left = bytes.len();
+        // At most two rows share a name, which bounds the work on a damaged table.
+        let mut name_bytes_left = 2 * bytes.len();
         let entry = |row: &[u8]| {
             let entry = Row::entry(bytes.get(Row::Name.read(row) as usize..)?, |field| field.read(row))?;
             name_bytes_left = name_bytes_left.checked_sub(entry.name.len())?;

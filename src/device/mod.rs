@@ -159,13 +159,16 @@ fn carry(vendor: Vendor, codes: Vec<Code>, tools: &Tools<'_>) -> Result<Prepared
     if !packed.is_empty() {
         contents.push(image::pack(vendor, &packed)?);
     }
-    Ok(Prepared { vendor: Some(vendor), contents, catalogue: merge_by_arch(codes) })
+    Ok(Prepared {
+        vendor: Some(vendor),
+        contents,
+        catalogue: merge_by_arch(codes.into_iter().map(|code| code.listing)),
+    })
 }
 
 /// One listing for each architecture, as a device link would give.
-fn merge_by_arch(codes: Vec<Code>) -> Vec<Listing> {
-    let (with_arch, without): (Vec<_>, Vec<_>) =
-        codes.into_iter().map(|code| code.listing).partition(|listing| listing.arch.is_some());
+pub fn merge_by_arch(listings: impl Iterator<Item = Listing>) -> Vec<Listing> {
+    let (with_arch, without): (Vec<_>, Vec<_>) = listings.partition(|listing| listing.arch.is_some());
     let mut merged: Vec<Listing> = Vec::new();
     for listing in with_arch.into_iter().chain(without) {
         let mut is_placed = false;

@@ -164,19 +164,6 @@ impl Elf {
         self.data(section)?.slice(symbol.value.wrapping_sub(section.address), symbol.size, "symbol")
     }
 
-    /// In a linked file, the bytes from `address` to the end of its section.
-    pub fn data_at(&self, address: u64) -> Result<Option<Blob>> {
-        let holds = |section: &&Section| {
-            section.flags & SHF_ALLOC != 0
-                && section.kind != SHT_NOBITS
-                && address.checked_sub(section.address).is_some_and(|offset| offset < section.size)
-        };
-        let section = self.sections.iter().find(holds);
-        section
-            .map(|section| super::fields::tail(&self.data(section)?, address - section.address))
-            .transpose()
-    }
-
     /// The symbol table, or the dynamic one of a stripped file, with the null symbol first.
     pub fn symbols(&self) -> Result<Vec<Symbol>> {
         let find = |kind| self.sections.iter().position(|section| section.kind == kind);

@@ -1,13 +1,14 @@
 //! What a host object brings to the device link.
 
 use super::elf::{self, Elf, Place};
-use super::{Binding, Image, bundle, offload_binary, read_each};
+use super::{Binding, Image, all_images, bundle, offload_binary, read_each};
 use crate::blob::Blob;
 use crate::error::{Diagnostic, Result};
 
 /// Where `fatlink --rdc` keeps a unit's relocatable device code.
 pub const RECORD_SECTION: &str = ".fatlink.rdc";
-const OFFLOAD_SECTION: &str = ".llvm.offloading";
+/// Where clang puts relocatable device code.
+pub const OFFLOAD_SECTION: &str = ".llvm.offloading";
 const ENTRY_PREFIX: &str = ".offloading.entry.";
 
 #[derive(Debug, Default)]
@@ -78,5 +79,5 @@ pub fn relocatable_code(elf: &Elf) -> Result<Vec<Image>> {
 
 /// The CUDA and HIP images in the contents of `.llvm.offloading`.
 pub fn read_offload_section(section: &Blob) -> Result<Vec<Image>> {
-    Ok(read_each(section, offload_binary::read_cuda_and_hip)?.into_iter().flatten().collect())
+    read_each(section, offload_binary::read_cuda_and_hip).map(all_images)
 }

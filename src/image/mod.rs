@@ -25,7 +25,9 @@ pub use arch::{Arch, Vendor};
 pub use archive::archive_members;
 pub use compression::Compression;
 pub use elf::{Elf, Place};
-pub use host::{HostObject, RECORD_SECTION, read_host_object, read_offload_section, relocatable_code};
+pub use host::{
+    OFFLOAD_SECTION, RECORD_SECTION, read_host_object, read_offload_section, relocatable_code,
+};
 pub use identify::{FileKind, identify};
 pub use listing::{Binding, Listing, Symbol, SymbolKind, is_supplied_by_driver, list};
 
@@ -141,18 +143,19 @@ impl Image {
 
 /// Every image in a file of device code.
 pub fn read_images(blob: &Blob) -> Result<Vec<Image>> {
-    Ok(read_containers(blob)?.into_iter().flatten().collect())
+    Ok(all_images(read_containers(blob)?))
 }
 
-/// The images of each container in `blob`. A linker joins containers end to end in one section,
-/// and each is a module of its own to the runtime.
-pub fn read_containers(blob: &Blob) -> Result<Vec<Vec<Image>>> {
+/// The images of each container in `blob`, with its offset. A linker joins containers end to end
+/// in one section, and each is a module of its own to the runtime.
+pub fn read_containers(blob: &Blob) -> Result<Vec<(u64, Vec<Image>)>> {
     match identify(blob)? {
         FileKind::Fatbin => read_each(blob, fatbin::read),
         FileKind::Bundle => read_each(blob, bundle::read),
-        FileKind::OffloadBinary => read_each(blob, offload_binary::read),
+        // These hold one architecture each.
+        FileKind::OffloadBinary => Ok(vec![(0, all_images(read_each(blob, offload_binary::read)?))]),
         FileKind::Bitcode | FileKind::Text | FileKind::Ptx | FileKind::Cubin | FileKind::CodeObject => {
-            Ok(vec![vec![Image::by_content(blob.clone(), None)?]])
+            Ok(vec![(0, vec![Image::by_content(blob.clone(), None)?])])
         }
         kind @ (FileKind::HostElf | FileKind::Archive | FileKind::Unknown) => {
             let found = if blob.is_empty() { "empty" } else { kind.description() };
@@ -169,7 +172,7 @@ struct Container {
     len: u64,
 }
 
-fn read_each(blob: &Blob, read: fn(&Blob) -> Result<Container>) -> Result<Vec<Vec<Image>>> {
+fn read_each(blob: &Blob, read: fn(&Blob) -> Result<Container>) -> Result<Vec<(u64, Vec<Image>)>> {
     let mut containers = Vec::new();
     let mut count = 0;
     let mut rest = blob.clone();
@@ -177,10 +180,14 @@ fn read_each(blob: &Blob, read: fn(&Blob) -> Result<Container>) -> Result<Vec<Ve
         let container = read(&rest)?;
         count += container.images.len().max(1) as u64;
         check_count(&rest, 0, count, "images")?;
-        containers.push(container.images);
+        containers.push((blob.len() - rest.len(), container.images));
         rest = fields::skip_padding(&fields::tail(&rest, container.len)?)?;
     }
     Ok(containers)
+}
+
+fn all_images(containers: Vec<(u64, Vec<Image>)>) -> Vec<Image> {
+    containers.into_iter().flat_map(|(_, images)| images).collect()
 }
 
 fn check_count(blob: &Blob, offset: u64, count: u64, what: &str) -> Result<()> {

@@ -40,6 +40,10 @@ fn packed(vendor: Vendor, images: &[Image]) -> Vec<u8> {
     pack(vendor, images).unwrap().to_vec().unwrap()
 }
 
+fn containers(bytes: Vec<u8>) -> Vec<Vec<Image>> {
+    read_containers(&blob(bytes)).unwrap().into_iter().map(|(_, images)| images).collect()
+}
+
 fn described(images: &[Image]) -> Vec<(Format, Option<Arch>, Vec<u8>)> {
     let contents = |image: &Image| image.contents().unwrap().contents().unwrap().into_owned();
     images.iter().map(|image| (image.format, image.arch.clone(), contents(image))).collect()
@@ -164,7 +168,7 @@ fn a_whole_compressed_bundle_stays_compressed_as_version_2() {
     let plain = packed(Vendor::Amd, &images);
     for (version, method) in [(1, 0), (1, 1), (2, 0), (3, 1)] {
         let twice = compressed_bundle(&plain, version, method).repeat(2);
-        let bundles = read_containers(&blob(twice)).unwrap();
+        let bundles = containers(twice);
         assert_eq!(described(&bundles[1]), described(&images));
         assert_eq!(packed(Vendor::Amd, &bundles[1]), compressed_bundle(&plain, 2, method));
         assert_eq!(packed(Vendor::Amd, &bundles[0][..1]), packed(Vendor::Amd, &images[..1]));
@@ -223,7 +227,7 @@ proptest! {
     ) {
         let images: Vec<_> = entries.iter().map(|(target, body)| ptx(target, body)).collect();
         let fatbin = packed(Vendor::Nvidia, &images);
-        let read = read_containers(&blob([fatbin.clone(), vec![0; padding]].concat().repeat(2))).unwrap();
+        let read = containers([fatbin.clone(), vec![0; padding]].concat().repeat(2));
         prop_assert_eq!(read.len(), 2);
         prop_assert_eq!(described(&read[1]), described(&images));
         prop_assert_eq!(packed(Vendor::Nvidia, &read[0]), fatbin);

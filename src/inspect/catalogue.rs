@@ -1,10 +1,11 @@
 //! All that is known of one file, as plain data.
 
-use super::gather::{Found, gather};
+use super::gather::{Found, Gathered, Unit, gather};
+use super::recheck;
 use crate::blob::Blob;
-use crate::error::Result;
-use crate::image::{self, Compression, Image, Listing};
-use crate::{output, parallel};
+use crate::error::{Diagnostic, Result};
+use crate::image::{Compression, Image, Listing};
+use crate::{device, output, parallel};
 use foldhash::{HashMap, HashSet};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::num::NonZero;
@@ -17,6 +18,9 @@ pub struct File {
     pub name: String,
     pub size: u64,
     pub modules: Vec<Module>,
+    pub units: Vec<Unit>,
+    /// Between what fatlink has registered and the images.
+    pub mismatches: Vec<Diagnostic>,
     /// Each name is demangled once, however many architectures have it.
     demangled: HashMap<String, String>,
 }
@@ -43,11 +47,14 @@ impl File {
         } else {
             (Blob::open(path)?, Some(path))
         };
-        let modules = read_modules(blob.name(), gather(&blob, path)?)?;
+        let Gathered { modules, units } = gather(&blob, path)?;
+        let modules = read_modules(blob.name(), modules)?;
+        let mismatches = recheck::check(&units, &modules);
         let listings = modules.iter().flat_map(|module| &module.images).map(|code| &code.listing);
-        let names: HashSet<_> = listings.flat_map(|listing| listing.symbols.keys()).collect();
+        let entries = units.iter().flat_map(|unit| &unit.entries).map(|entry| &entry.name);
+        let names: HashSet<_> = listings.flat_map(|listing| listing.symbols.keys()).chain(entries).collect();
         let demangled = names.into_iter().map(|name| (name.clone(), crate::llvm::demangle(name))).collect();
-        Ok(Self { name: blob.name().to_owned(), size: blob.len(), modules, demangled })
+        Ok(Self { name: blob.name().to_owned(), size: blob.len(), modules, units, mismatches, demangled })
     }
 
     pub fn demangled<'a>(&'a self, name: &'a str) -> &'a str {
@@ -71,7 +78,7 @@ fn read_modules(name: &str, found: Vec<Found>) -> Result<Vec<Module>> {
 
 fn read_image(image: &Image) -> Result<Code> {
     let (compression, stored_size) = image.storage();
-    Ok(Code { listing: image::list(image)?, compression, stored_size, size: image.size() })
+    Ok(Code { listing: device::list(image)?, compression, stored_size, size: image.size() })
 }
 
 /// indicatif draws nothing unless standard error is a terminal.

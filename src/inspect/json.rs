@@ -1,8 +1,9 @@
 //! The `--json` view. docs/inspect.md describes it; a change other than a new field needs a new `VERSION`.
 
 use super::catalogue::{Code, File, Module};
+use super::gather::{Registration, Unit};
 use super::selection::Selection;
-use super::text::{format_name, kind_name};
+use super::text::{entry_kind_name, format_name, kind_name};
 use crate::image::{Arch, Binding, Compression, SymbolKind};
 use serde::Serialize;
 use std::io::{self, Write};
@@ -20,6 +21,26 @@ struct FileRecord<'a> {
     name: &'a str,
     size: u64,
     modules: Vec<ModuleRecord<'a>>,
+    units: Vec<UnitRecord<'a>>,
+    mismatches: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct UnitRecord<'a> {
+    source: &'a str,
+    runtime: &'static str,
+    module: Option<usize>,
+    priority: Option<u32>,
+    initialisation_priority: Option<u32>,
+    entries: Vec<EntryRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct EntryRecord<'a> {
+    name: &'a str,
+    demangled: &'a str,
+    kind: &'static str,
+    size: u64,
 }
 
 #[derive(Serialize)]
@@ -67,7 +88,26 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn file(&self) -> FileRecord<'a> {
         let modules = self.file.modules.iter().map(|module| self.module(module)).collect();
-        FileRecord { name: &self.file.name, size: self.file.size, modules }
+        let units = self.file.units.iter().map(|unit| self.unit(unit)).collect();
+        let mismatches = self.file.mismatches.iter().map(|mismatch| mismatch.message.as_str()).collect();
+        FileRecord { name: &self.file.name, size: self.file.size, modules, units, mismatches }
+    }
+
+    fn unit(&self, unit: &'a Unit) -> UnitRecord<'a> {
+        let entries = self.selection.entries(self.file, unit).map(|entry| EntryRecord {
+            name: &entry.name,
+            demangled: self.file.demangled(&entry.name),
+            kind: entry_kind_name(entry),
+            size: entry.size,
+        });
+        UnitRecord {
+            source: &unit.source,
+            runtime: unit.runtime.name,
+            module: unit.module,
+            priority: unit.registration.map(|registration| registration.priority),
+            initialisation_priority: unit.registration.and_then(Registration::initialisation_priority),
+            entries: entries.collect(),
+        }
     }
 
     fn module(&self, module: &'a Module) -> ModuleRecord<'a> {

@@ -1,11 +1,12 @@
 //! `fatlink inspect`: shows the device code in any file, and checks that it suits a GPU.
 //!
-//! `gather` finds the images, `catalogue` reads them, and the other modules each present or judge
-//! the result.
+//! `gather` finds the images and host units, `catalogue` reads them, and the other modules each
+//! present or judge the result.
 
 mod catalogue;
 mod gather;
 mod json;
+mod recheck;
 mod require;
 mod selection;
 mod summary;
@@ -48,7 +49,7 @@ pub fn run(args: &Args) -> Result<()> {
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {}
         outcome => outcome.map_err(Error::io("write", "standard output"))?,
     }
-    let mut findings = Vec::new();
+    let mut findings: Vec<_> = files.iter().flat_map(|file| file.mismatches.clone()).collect();
     for gpu in &args.require_arch {
         findings.extend(require::check(&files, gpu));
     }

@@ -1,7 +1,9 @@
 //! The options that narrow what is shown. They never change a verdict.
 
 use super::catalogue::{Code, File, Module};
+use super::gather::Unit;
 use crate::image::{Arch, Symbol, SymbolKind};
+use crate::inventory::{Entry, Kind};
 
 #[derive(Debug, clap::Args)]
 pub struct Selection {
@@ -51,7 +53,12 @@ impl Selection {
         symbols
     }
 
-    pub fn includes(&self, file: &File, name: &str, is_kernel: bool) -> bool {
+    /// A host unit's kernels and variables, in the order of registration.
+    pub fn entries<'a>(&self, file: &File, unit: &'a Unit) -> impl Iterator<Item = &'a Entry> {
+        unit.entries.iter().filter(|entry| self.includes(file, &entry.name, entry.kind == Kind::Kernel))
+    }
+
+    fn includes(&self, file: &File, name: &str, is_kernel: bool) -> bool {
         let matches = |text: &String| name.contains(text) || file.demangled(name).contains(text);
         (self.kernels == self.variables || self.kernels == is_kernel)
             && (self.filter.is_empty() || self.filter.iter().any(matches))

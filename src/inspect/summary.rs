@@ -1,10 +1,12 @@
 //! The default view: one screen for a file.
 
 use super::catalogue::{Code, File};
+use super::gather::Unit;
 use super::selection::Selection;
 use super::text::Column::{Left, Right};
 use super::text::{bytes, count, format_name, table, target_name};
 use crate::image::{Symbol, SymbolKind};
+use crate::inventory::Kind;
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +17,11 @@ const LARGEST_KERNELS: usize = 8;
 const NAME_WIDTH: usize = 74;
 
 pub fn write(output: &mut impl Write, file: &File, selection: &Selection) -> io::Result<()> {
+    device_code(output, file, selection)?;
+    host_units(output, file)
+}
+
+fn device_code(output: &mut impl Write, file: &File, selection: &Selection) -> io::Result<()> {
     let images: Vec<_> = file.modules.iter().flat_map(|module| selection.images(module)).collect();
     if images.is_empty() {
         return writeln!(output, "{}: {}, no device code", file.name, bytes(file.size));
@@ -81,7 +88,7 @@ fn largest_kernels(output: &mut impl Write, file: &File, images: &[&Code]) -> io
     let mut largest = HashMap::default();
     for code in images {
         let (format, arch) = (code.listing.format, code.listing.arch.as_ref());
-        for (name, kernel) in symbols(code, &[SymbolKind::Kernel]) {
+        for (name, kernel) in symbols(code, &[SymbolKind::Kernel]).filter(|(_, kernel)| kernel.size > 0) {
             let candidate = (Reverse(format), kernel.size, arch);
             let best = largest.entry(name).or_insert(candidate);
             *best = candidate.max(*best);
@@ -93,6 +100,49 @@ fn largest_kernels(output: &mut impl Write, file: &File, images: &[&Code]) -> io
         [bytes(size), target_name(arch, format), shortened(file.demangled(name))]
     });
     table(output, [Right("size"), Left("target"), Left("largest kernels")], &rows.collect::<Vec<_>>())
+}
+
+/// One row for all units that register alike.
+fn host_units(output: &mut impl Write, file: &File) -> io::Result<()> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for unit in &file.units {
+        groups
+            .entry((unit.registration.map(|registration| registration.priority), unit.runtime.name))
+            .or_default()
+            .push(unit);
+    }
+    let row = |((priority, runtime), units): ((Option<u32>, &str), Vec<&Unit>)| {
+        let entries = |wanted: fn(Kind) -> bool| {
+            units.iter().flat_map(|unit| &unit.entries).filter(|entry| wanted(entry.kind)).count().to_string()
+        };
+        let initialisation = units.iter().find_map(|unit| unit.registration?.initialisation_priority());
+        [
+            runtime.to_owned(),
+            units.len().to_string(),
+            entries(|kind| kind == Kind::Kernel),
+            entries(|kind| !matches!(kind, Kind::Kernel | Kind::Managed)),
+            entries(|kind| kind == Kind::Managed),
+            match (priority, initialisation) {
+                (None, _) => "not by fatlink".to_owned(),
+                (Some(priority), None) => format!("at priority {priority}"),
+                (Some(priority), Some(next)) => format!("at priority {priority}, initialised at {next}"),
+            },
+        ]
+    };
+    let columns = [
+        Left("host"),
+        Right("units"),
+        Right("kernels"),
+        Right("variables"),
+        Right("managed"),
+        Left("registered"),
+    ];
+    table(output, columns, &groups.into_iter().map(row).collect::<Vec<_>>())?;
+    if !file.units.iter().any(|unit| unit.registration.is_some() && unit.module.is_some()) {
+        return Ok(());
+    }
+    let verdict = if file.mismatches.is_empty() { "match" } else { "do not match" };
+    writeln!(output, "\nThe registrations {verdict} the device code.")
 }
 
 fn shortened(name: &str) -> String {

@@ -1,9 +1,11 @@
 //! The list view: a line for each kernel and variable.
 
 use super::catalogue::{File, Module};
+use super::gather::Unit;
 use super::selection::Selection;
 use super::text::Column::{Left, Right};
-use super::text::{kind_name, table, target_name};
+use super::text::{entry_kind_name, kind_name, optional, table, target_name};
+use crate::inventory::{Entry, Kind};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
@@ -14,8 +16,36 @@ pub fn write(output: &mut impl Write, file: &File, selection: &Selection) -> io:
         .enumerate()
         .flat_map(|(index, module)| rows(file, index, module, selection))
         .collect();
-    writeln!(output, "{}:{}", file.name, if rows.is_empty() { " nothing to list" } else { "" })?;
-    table(output, [Right("module"), Left("kind"), Right("bytes"), Left("targets"), Left("name")], &rows)
+    let entries: Vec<_> = file.units.iter().flat_map(|unit| entry_rows(file, unit, selection)).collect();
+    writeln!(
+        output,
+        "{}:{}",
+        file.name,
+        if rows.is_empty() && entries.is_empty() { " nothing to list" } else { "" }
+    )?;
+    table(
+        output,
+        [Right("module"), Left("kind"), Right("bytes"), Left("targets"), Left("on the device")],
+        &rows,
+    )?;
+    table(
+        output,
+        [Right("module"), Left("kind"), Right("bytes"), Right("priority"), Left("on the host")],
+        &entries,
+    )
+}
+
+fn entry_rows(file: &File, unit: &Unit, selection: &Selection) -> Vec<[String; 5]> {
+    let row = |entry: &Entry| {
+        [
+            optional(unit.module),
+            entry_kind_name(entry).to_owned(),
+            optional((entry.kind != Kind::Kernel).then_some(entry.size)),
+            optional(unit.registration.map(|registration| registration.priority)),
+            file.demangled(&entry.name).to_owned(),
+        ]
+    };
+    selection.entries(file, unit).map(row).collect()
 }
 
 fn rows(file: &File, index: usize, module: &Module, selection: &Selection) -> Vec<[String; 5]> {

@@ -1,6 +1,7 @@
 //! Words, sizes and tables for people to read.
 
 use crate::image::{Arch, Format, Symbol, SymbolKind};
+use crate::inventory::{Entry, Kind};
 use std::io::{self, Write};
 
 pub fn format_name(format: Format) -> &'static str {
@@ -21,6 +22,19 @@ pub fn kind_name(symbol: &Symbol) -> &'static str {
         SymbolKind::Variable if symbol.constant == Some(true) => "constant",
         SymbolKind::Variable => "variable",
     }
+}
+
+pub fn entry_kind_name(entry: &Entry) -> &'static str {
+    match entry.kind {
+        Kind::Managed => "managed",
+        Kind::Variable if entry.constant == Some(true) => "constant",
+        kind => kind.noun(),
+    }
+}
+
+/// A number that may be unknown.
+pub fn optional(number: Option<impl ToString>) -> String {
+    number.map_or("-".to_owned(), |number| number.to_string())
 }
 
 /// PTX goes by nvcc's name for it, which tells it from the cubin.

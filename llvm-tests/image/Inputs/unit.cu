@@ -10,7 +10,7 @@ struct Block {
 
 __device__ int counter = 3;
 __constant__ float weights[4];
-#ifdef __HIP__
+#if defined(__HIP__) || defined(MANAGED)
 __managed__ long total = 5;
 #endif
 
