@@ -110,12 +110,17 @@ pub fn unit<'c>(context: &'c Context, blob: &Blob, options: &Options) -> Result<
 /// A module for code that has no unit of its own.
 pub fn empty_unit<'c>(context: &'c Context, name: &str, options: &Options) -> Result<Ir<'c>> {
     let ir = Ir::empty(context, name);
-    ir.set_position_independent();
     complete_target(&ir, options)?;
     Ok(ir)
 }
 
 fn complete_target(ir: &Ir<'_>, options: &Options) -> Result<()> {
+    // clang marks non-PIC code by leaving the flag out. Other producers leave it out because they
+    // do not know, and position-independent code suits every link.
+    let is_from_clang = ir.flag("wchar_size").is_some();
+    if !is_from_clang && ir.flag("PIC Level").is_none() {
+        ir.set_position_independent();
+    }
     if ir.triple().is_empty() {
         ir.inkwell().set_triple(&TargetTriple::create(HOST_TRIPLE));
     }

@@ -17,6 +17,7 @@ const UNIT_ID_MARKERS: [&str; 4] = ["__static__", "__intern__", ".static.", ".in
 pub enum Likeness {
     OtherUnitId,
     OtherLambdaNumber,
+    OtherArchList,
     Spelling,
 }
 
@@ -34,17 +35,27 @@ pub fn without_unit_id(name: &str) -> &str {
         .map_or(name, |(name, _)| name)
 }
 
-/// The demangler prints lambdas as `'lambda0'` and `$_0`, and unnamed types as `'unnamed0'`.
-fn without_lambda_numbers(text: &str) -> String {
+/// How the demangler starts a lambda or an unnamed type, before its number.
+const LAMBDA_STARTS: [&str; 3] = ["'lambda", "'unnamed", "$_"];
+
+/// Thrust's and CUB's namespace is like `CUB_300001_SM_800_900`.
+const ARCH_LIST_START: &str = "_SM_";
+
+/// Drops the numbers that follow any of `starts`.
+fn without_numbers(text: &str, starts: &[&str]) -> String {
     let mut result = String::with_capacity(text.len());
     for character in text.chars() {
-        if !character.is_ascii_digit()
-            || !["'lambda", "'unnamed", "$_"].iter().any(|start| result.ends_with(start))
-        {
+        let is_numeric = character.is_ascii_digit() || character == '_';
+        if !is_numeric || !starts.iter().any(|start| result.ends_with(start)) {
             result.push(character);
         }
     }
     result
+}
+
+/// A name without the numbers that can differ between two compiles of one source.
+fn shape(text: &str) -> String {
+    without_numbers(&without_numbers(text, &LAMBDA_STARTS), &[ARCH_LIST_START])
 }
 
 #[derive(Default)]
@@ -76,7 +87,7 @@ impl<'a> Closest<'a> {
                 for (position, (text, _)) in
                     sorted.iter().enumerate().filter(|(_, (_, name))| claimed.contains(name) == is_claimed)
                 {
-                    by_shape.entry(without_lambda_numbers(text)).or_insert(position);
+                    by_shape.entry(shape(text)).or_insert(position);
                 }
             }
             Index { sorted, by_shape }
@@ -98,10 +109,13 @@ impl<'a> Closest<'a> {
         {
             return Some((name, Likeness::OtherUnitId));
         }
-        if let Some(&position) =
-            by_shape.get(&without_lambda_numbers(&text)).filter(|&&position| sorted[position].0 != text)
-        {
-            return Some((sorted[position].1, Likeness::OtherLambdaNumber));
+        if let Some(&position) = by_shape.get(&shape(&text)).filter(|&&position| sorted[position].0 != text) {
+            let (other, name) = &sorted[position];
+            let is_lambda = without_numbers(other, &LAMBDA_STARTS) == without_numbers(&text, &LAMBDA_STARTS);
+            return Some((
+                name,
+                if is_lambda { Likeness::OtherLambdaNumber } else { Likeness::OtherArchList },
+            ));
         }
         let (score, name) = near
             .iter()

@@ -122,6 +122,9 @@ impl Subject<'_> {
             Some(Likeness::OtherLambdaNumber) => {
                 "lambda numbering has shifted between the two compiles, so other launches may run the wrong lambda; is a lambda visible to only one side, as under #ifndef __CUDA_ARCH__?"
             }
+            Some(Likeness::OtherArchList) => {
+                "Thrust and CUB name their namespace after all architectures of a compile; pass the same --offload-arch options to both sides"
+            }
             _ if closest::readable(&self.entry.name).contains('<') => {
                 "is it instantiated only when __CUDA_ARCH__ is undefined?"
             }
@@ -142,8 +145,7 @@ impl Subject<'_> {
             SymbolKind::Kernel => "a kernel",
             SymbolKind::Function => "a device function",
             SymbolKind::Managed => "a managed variable",
-            SymbolKind::Variable if symbol.constant == Some(true) => "a __constant__ variable",
-            SymbolKind::Variable => "a __device__ variable",
+            SymbolKind::Variable => variable_noun(symbol.constant),
         };
         let other_kind = |host: &str, help| {
             differs("is of another kind on the device", host.to_owned(), device_noun.to_owned(), help)
@@ -166,9 +168,9 @@ impl Subject<'_> {
                 )
             }
             (Kind::Variable, SymbolKind::Variable)
-                if entry.constant == Some(true) && symbol.constant == Some(false) =>
+                if entry.constant.zip(symbol.constant).is_some_and(|(host, device)| host != device) =>
             {
-                other_kind("a __constant__ variable", same_source)
+                other_kind(variable_noun(entry.constant), same_source)
             }
             (Kind::Variable, SymbolKind::Variable) | (Kind::Managed, SymbolKind::Managed) => {
                 // A device back end may give an empty object one byte.
@@ -195,6 +197,10 @@ impl Subject<'_> {
             (kind, _) => other_kind(&format!("a {}", kind.noun()), same_source),
         }
     }
+}
+
+fn variable_noun(constant: Option<bool>) -> &'static str {
+    if constant == Some(true) { "a __constant__ variable" } else { "a __device__ variable" }
 }
 
 /// `2 arguments (4, 8 bytes)`

@@ -46,6 +46,7 @@ impl Drop for Activity {
 /// Installs the handlers for the whole process, so only the command does.
 pub fn report_crashes() {
     call!(LLVMInstallFatalErrorHandler(Some(on_fatal_error)));
+    std::panic::set_hook(Box::new(|panic| stop(panic.to_string().replace('\n', " ").as_bytes())));
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP] {
         // SAFETY: all zeros is a valid `sigaction`, and the handler makes only signal-safe calls.
         unsafe {

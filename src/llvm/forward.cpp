@@ -94,6 +94,8 @@ LLVMMemoryBufferRef fatlink_write_bitcode_with_summary(LLVMModuleRef M) {
   return toBuffer(Bytes);
 }
 
+void fatlink_set_position_independent(LLVMModuleRef M) { unwrap(M)->setPICLevel(PICLevel::BigPIC); }
+
 Linker *fatlink_linker_create(LLVMModuleRef Into) { return new Linker(*unwrap(Into)); }
 void fatlink_linker_dispose(Linker *L) { delete L; }
 bool fatlink_linker_add(Linker *L, LLVMModuleRef M) { return L->linkInModule(std::unique_ptr<Module>(unwrap(M))); }

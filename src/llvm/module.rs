@@ -171,15 +171,12 @@ impl<'c> Ir<'c> {
         Value::new(flag).metadata_operands().first().copied()??.as_int()
     }
 
+    pub fn is_position_independent(&self) -> bool {
+        self.flag("PIC Level").is_some_and(|level| level > 0)
+    }
+
     pub fn set_position_independent(&self) {
-        let (key, behaviour) = ("PIC Level", llvm_sys::LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorWarning);
-        call!(LLVMAddModuleFlag(
-            self.raw(),
-            behaviour,
-            key.as_ptr().cast(),
-            key.len(),
-            LLVMValueAsMetadata(self.int(32, 2).0)
-        ));
+        call!(ffi::fatlink_set_position_independent(self.raw()));
     }
 
     /// The operands of each node of a named metadata list.

@@ -38,6 +38,9 @@ impl<'c> Ir<'c> {
         let ir = Self::parse_in(self.context(), input)?;
         ir.inkwell().set_triple(&self.inkwell().get_triple());
         ir.inkwell().set_data_layout(&self.inkwell().get_data_layout());
+        if self.is_position_independent() {
+            ir.set_position_independent();
+        }
         Ok(ir)
     }
 

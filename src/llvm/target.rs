@@ -43,17 +43,13 @@ impl Machine {
     pub fn for_host(ir: &Ir<'_>, codegen: &Codegen) -> Result<Self> {
         static INITIALISE: Once = Once::new();
         INITIALISE.call_once(|| Target::initialize_x86(&InitializationConfig::default()));
-        // clang marks non-PIC code by leaving the flag out. Other producers leave it out because
-        // they do not know, and position-independent code suits every link.
-        let is_from_clang = ir.flag("wchar_size").is_some();
-        let is_static = is_from_clang && ir.flag("PIC Level").unwrap_or(0) == 0;
         let model = match ir.flag("Code Model") {
             Some(2) => CodeModel::Kernel,
             Some(3) => CodeModel::Medium,
             Some(4) => CodeModel::Large,
             _ => CodeModel::Default,
         };
-        let relocation = if is_static { RelocMode::Static } else { RelocMode::PIC };
+        let relocation = if ir.is_position_independent() { RelocMode::PIC } else { RelocMode::Static };
         let machine = Self::new(ir, "x86-64", "", relocation, model, codegen, true)?;
         if let Some(bytes) = ir.flag("Large Data Threshold") {
             call!(ffi::fatlink_set_large_data_threshold(machine.machine.as_mut_ptr(), bytes));

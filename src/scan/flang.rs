@@ -71,16 +71,22 @@ pub fn is_from_flang(ir: &Ir<'_>) -> bool {
     let names_flang = |text: Value<'_>| String::from_utf8_lossy(text.metadata_text()).contains("flang");
     ir.source_file_name() == b"FIRModule"
         || ir.named_metadata("llvm.ident").into_iter().flatten().flatten().any(names_flang)
-        || ir.globals().any(|global| {
-            ["_FortranACUF", "_QM"].iter().any(|prefix| global.name_bytes().starts_with(prefix.as_bytes()))
-        })
+        || ir.globals().any(|global| global.name_bytes().starts_with(b"_QM") && global.is_defined())
+        || calls_runtime(ir)
+}
+
+fn calls_runtime(ir: &Ir<'_>) -> bool {
+    ir.functions().any(|function| function.name_bytes().starts_with(ENTRY_PREFIX.as_bytes()))
 }
 
 pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>) -> Result<()> {
     if !is_from_flang(ir) {
         return Ok(());
     }
-    scan.use_runtime(ir, &CUDA)?;
+    // A Fortran unit without any CUDA may be part of a HIP program.
+    if calls_runtime(ir) || ir.variable(THREAD_INDEX).is_some() {
+        scan.use_runtime(ir, &CUDA)?;
+    }
     refuse_plain_output(ir)?;
     for (entry, parameters) in KNOWN_PARAMETERS {
         if let Some(function) = ir.function(format!("{ENTRY_PREFIX}{entry}"))

@@ -151,6 +151,14 @@ impl<'c> Scan<'c> {
     fn add(&mut self, mut found: Found<'c>) {
         if found.key.is_defined() && !self.positions.contains_key(&found.key) {
             found.entry.location = found.initial.unwrap_or(found.key).source_location();
+            // clang places a `const __device__` variable in constant memory without saying so.
+            if found.entry.kind == Kind::Variable
+                && !self.is_finished
+                && found.key.is_variable()
+                && !found.key.global().is_constant()
+            {
+                found.entry.constant.get_or_insert(false);
+            }
             self.positions.insert(found.key, self.found.len());
             self.found.push(found);
         }
