@@ -5,7 +5,7 @@ mod closest;
 pub use closest::without_unit_id;
 
 use crate::error::Diagnostic;
-use crate::image::{Format, Listing, Symbol, SymbolKind};
+use crate::image::{Format, Listing, Symbol, SymbolKind, Vendor};
 use crate::inventory::{Entry, Kind};
 use crate::llvm::demangle;
 use closest::{Closest, Likeness};
@@ -37,9 +37,20 @@ pub fn check_units(units: &[(&str, &[Entry])], catalogue: &[Listing]) -> Vec<Dia
         } else {
             Some(subject.missing(&lacking, closest()))
         };
-        mismatches.extend(mismatch.filter(|_| reported.insert(&entry.name)));
+        mismatches.extend(
+            mismatch.filter(|_| reported.insert(&entry.name)).map(|found| in_terms_of(&catalogue, found)),
+        );
     }
     mismatches
+}
+
+/// The help texts speak of CUDA's macro; HIP has its own.
+fn in_terms_of(catalogue: &[&Listing], mut mismatch: Diagnostic) -> Diagnostic {
+    if catalogue.iter().any(|listing| listing.arch.as_ref().is_some_and(|arch| arch.vendor() == Vendor::Amd))
+    {
+        mismatch.help = mismatch.help.map(|help| help.replace("__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__"));
+    }
+    mismatch
 }
 
 /// The runtime loads one cubin or code object for a GPU, so what a second one holds is lost.
@@ -101,7 +112,7 @@ impl Subject<'_> {
             lacking.iter().map(|listing| arch_of(listing).unwrap_or_else(|| listing.file.clone())).collect();
         self.report(&format!("is missing from the device code for {}", archs.join(", ")))
             .note(format!("not in {}", describe(lacking)))
-            .help("is it defined or instantiated only for some values of __CUDA_ARCH__, or is one device file out of date?")
+            .help("is it defined or instantiated only for some architectures, or is one device file out of date?")
     }
 
     fn missing(&self, lacking: &[&Listing], closest: &Closest<'_>) -> Diagnostic {

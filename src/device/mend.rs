@@ -73,6 +73,7 @@ fn mark_managed(ir: &Ir<'_>, vendor: Vendor) -> Result<bool> {
 }
 
 fn lower<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) -> Result<()> {
+    drop_promoted_constants(ir, variables);
     if let Some(holder) = patch::holders(ir, variables).0.first() {
         let message = format!(
             "{}: the initialiser of `{}` holds the address of a managed variable",
@@ -94,6 +95,23 @@ fn lower<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) -> Result<()> {
     }
     ir.keep(&halves);
     Ok(())
+}
+
+/// clang copies the host's `const` globals to the device in case a kernel reads them. Those that hold
+/// one of these addresses cannot work there, which matters only if one does.
+fn drop_promoted_constants<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) {
+    let (mut constants, mut held) = (Vec::new(), variables.to_vec());
+    while !held.is_empty() {
+        held = patch::holders(ir, &held).0;
+        held.retain(|holder| {
+            holder.is_variable()
+                && holder.global().is_constant()
+                && !holder.global().is_externally_initialized()
+                && !constants.contains(holder)
+        });
+        constants.extend(&held);
+    }
+    supersede::erase_unused(&constants, |_| false);
 }
 
 /// flang guards host-only clean-up with this query, also in the device copy of a procedure.

@@ -119,10 +119,10 @@ impl<'c> Value<'c> {
         call!(ffi::fatlink_exempt_from_sanitizers(self.0));
     }
 
-    /// `file:line` of a function or variable with debug information.
+    /// `file:line` of a function, variable or instruction with debug information.
     pub fn source_location(self) -> Option<String> {
         let mut len = 0;
-        let has_location = self.is_function() || self.is_variable();
+        let has_location = self.is_function() || self.is_variable() || self.is_instruction();
         let file =
             has_location.then(|| call!(bytes(LLVMGetDebugLocFilename(self.0, &mut len), len as usize)))?;
         (!file.is_empty())

@@ -52,8 +52,15 @@ pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>) -> Result<()> {
         }
         if let Some(found) = scan.found_mut(stub.key) {
             found.entry.arguments = arguments::sizes(ir, stub);
-            found.entry.location = stub.function.source_location();
+            found.entry.location = stub.function.source_location().or_else(|| launch_location(stub));
         }
     }
     Ok(())
+}
+
+/// HIP's stubs have no debug information, but the code that uses them does.
+fn launch_location(stub: Stub<'_>) -> Option<String> {
+    let uses =
+        [stub.key, stub.function].into_iter().flat_map(Value::users).filter(|user| user.is_instruction());
+    uses.filter_map(Value::source_location).min().map(|place| format!("{place}, where it is used"))
 }
