@@ -186,7 +186,8 @@ impl<'c, 'g> GroupState<'c, 'g> {
                 return Ok((vec![ir], module, linked.image.contents.pop()));
             }
             Device::Image(image) if options.rdc => {
-                let id = record::id_of(image.contents.iter().flat_map(Pieces::blobs))?;
+                // A device link for another priority is out of date too.
+                let id = record::id_of(image.contents.iter().flat_map(Pieces::blobs))? ^ u64::from(priority);
                 (
                     Home::Shared(record::link_symbol(id)),
                     Some(record::write(runtime, priority, id, image.contents)),
