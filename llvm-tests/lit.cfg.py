@@ -59,7 +59,7 @@ substitutions = {
     "%toolkit": "--cuda-path=%cuda13 -Wno-unknown-cuda-version",
     "%cuda-full": "clang++ -x cuda %toolkit --offload-arch=sm_80",
     "%cuda": "%cuda-full %mini",
-    "%hip": "clang++ -x hip %mini -nogpulib --offload-arch=gfx90a -fhip-new-launch-api",
+    "%hip": "clang++ -x hip %mini -nogpulib --offload-arch=gfx90a",
     "%managed": "-include %root/include/fatlink/managed.h",
     "%host": "--offload-host-only -emit-llvm -c",
     "%device": "--offload-device-only --no-gpu-bundle-output -emit-llvm -c",

@@ -15,6 +15,17 @@ using namespace llvm;
 
 namespace {
 
+// clang 22 can rename a static's definition and leave earlier references behind.
+void join_renamed_statics(Module &unit) {
+  for (GlobalVariable &variable : unit.globals()) {
+    for (StringRef marker : {"__static__", ".static."}) {
+      auto [stem, id] = variable.getName().split(marker);
+      if (GlobalVariable *reference = unit.getGlobalVariable(stem); reference && !id.empty())
+        reference->replaceAllUsesWith(&variable);
+    }
+  }
+}
+
 void read_registers_from_memory(Module &module) {
   auto *type = ArrayType::get(Type::getInt32Ty(module.getContext()), 12);
   auto *registers =
@@ -86,6 +97,7 @@ int main(int argc, char **argv) {
       error.print("retarget", errs());
       return 1;
     }
+    join_renamed_statics(*unit);
     if (!module)
       module = std::move(unit);
     else if (Linker::linkModules(*module, std::move(unit)))

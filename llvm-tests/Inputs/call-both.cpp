@@ -1,0 +1,5 @@
+extern "C" void first(), second();
+int main() {
+  first();
+  second();
+}
