@@ -161,6 +161,17 @@ impl<'m, 'c> Code<'m, 'c> {
         self.function()
     }
 
+    /// Moves an instruction here.
+    pub fn take(&self, instruction: Value<'c>) {
+        assert!(instruction.is_instruction());
+        call!(ffi::fatlink_move_to_builder(self.raw(), instruction.0));
+    }
+
+    /// A value that is safe to branch on.
+    pub fn freeze(&self, value: Value<'c>) -> Value<'c> {
+        Value::new(call!(LLVMBuildFreeze(self.raw(), value.0, UNNAMED)))
+    }
+
     pub fn unreachable(&self) {
         call!(LLVMBuildUnreachable(self.raw()));
     }

@@ -11,6 +11,7 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
@@ -149,6 +150,13 @@ LLVMValueRef fatlink_insert_unlikely_block(LLVMValueRef Condition, LLVMValueRef 
 
 bool fatlink_allows_contraction(LLVMValueRef I) {
   return isa<FPMathOperator>(unwrap(I)) && unwrap<Instruction>(I)->hasAllowContract();
+}
+
+bool fatlink_may_have_side_effects(LLVMValueRef I) { return unwrap<Instruction>(I)->mayHaveSideEffects(); }
+bool fatlink_may_read_memory(LLVMValueRef I) { return unwrap<Instruction>(I)->mayReadFromMemory(); }
+
+void fatlink_move_to_builder(LLVMBuilderRef B, LLVMValueRef I) {
+  unwrap<Instruction>(I)->moveBefore(*unwrap(B)->GetInsertBlock(), unwrap(B)->GetInsertPoint());
 }
 
 bool fatlink_comes_before(LLVMValueRef A, LLVMValueRef B) {

@@ -44,6 +44,8 @@ impl<'c> Value<'c> {
         is_alloca: LLVMIsAAllocaInst,
         is_load: LLVMIsALoadInst,
         is_store: LLVMIsAStoreInst,
+        is_select: LLVMIsASelectInst,
+        is_landing_pad: LLVMIsALandingPadInst,
         is_phi: LLVMIsAPHINode,
         is_element_pointer: LLVMIsAGetElementPtrInst,
         is_return: LLVMIsAReturnInst,
@@ -162,6 +164,21 @@ impl<'c> Value<'c> {
     pub fn next_instruction(self) -> Option<Self> {
         assert!(self.is_instruction());
         Self::maybe(call!(LLVMGetNextInstruction(self.0)))
+    }
+
+    pub fn previous_instruction(self) -> Option<Self> {
+        assert!(self.is_instruction());
+        Self::maybe(call!(LLVMGetPreviousInstruction(self.0)))
+    }
+
+    pub fn has_side_effects(self) -> bool {
+        assert!(self.is_instruction());
+        call!(ffi::fatlink_may_have_side_effects(self.0))
+    }
+
+    pub fn reads_memory(self) -> bool {
+        assert!(self.is_instruction());
+        call!(ffi::fatlink_may_read_memory(self.0))
     }
 
     /// Of two instructions in one block.

@@ -6,7 +6,7 @@
 //! ```
 
 use super::home::Module;
-use super::patch;
+use super::{patch, speculation};
 use crate::error::{Diagnostic, Result};
 use crate::image::Listing;
 use crate::llvm::{Code, Ir, Value, demangle};
@@ -23,6 +23,9 @@ pub(super) fn lower_marked<'c>(
 ) -> Result<()> {
     let variables = std::mem::take(&mut scan.to_lower);
     patch::move_addresses_to_startup(ir, &variables, module.priority + 2)?;
+    if module.runtime.initialisation.is_some() {
+        speculation::undo(ir, &variables);
+    }
     let pointers: HashMap<_, _> =
         variables.iter().map(|&variable| (variable, add_pointer(ir, variable))).collect();
     for found in &mut scan.found {

@@ -12,6 +12,7 @@ mod home;
 pub mod managed;
 pub mod patch;
 mod register_loop;
+mod speculation;
 mod stubs;
 pub mod supersede;
 mod table;
