@@ -4,9 +4,9 @@
 
 ; CHECK: @x.managed = internal global i32 1, align 4
 ; CHECK: @arr.managed = internal global [8 x float] zeroinitializer, align 16
-; CHECK: @_Z1tIiE.managed = linkonce_odr global i32 2, comdat($_Z1tIiE), align 4
+; CHECK: @_Z1tIiE.managed = linkonce_odr protected global i32 2, comdat($_Z1tIiE), align 4
 ; CHECK: @x = internal externally_initialized global ptr null
-; CHECK: @_Z1tIiE = linkonce_odr externally_initialized global ptr null
+; CHECK: @_Z1tIiE = linkonce_odr protected externally_initialized global ptr null
 ; CHECK: @elsewhere = external externally_initialized global ptr
 ; CHECK: @__hip_table = {{.*}} [3 x {
 ; CHECK-SAME: { ptr @x, ptr @x.managed, ptr null, i64 4, i32 {{[0-9]+}}, i32 4,

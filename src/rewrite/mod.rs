@@ -42,8 +42,9 @@ pub fn unit<'c>(
             initialises_itself = flang::rewrite(ir, &facts, &mut scan, module, options)?;
         }
         managed::lower_marked(ir, &mut scan, module, catalogue)?;
-        access::guard(ir, &scan.managed_pointers, module);
         twins::add(ir, &mut scan.found);
+        twins::protect_variables(&scan.found);
+        access::guard(ir, &scan.managed_pointers, module);
     }
     if let Some(found) = scan.found.iter().find(|found| module.runtime.call_for(found.entry.kind).is_none()) {
         let (noun, name) = (found.entry.kind.noun(), &found.entry.name);

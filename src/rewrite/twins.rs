@@ -6,6 +6,7 @@
 //! explicit instance. So the unit's uses go to a hidden twin, the stub stays public, and both are
 //! registered.
 
+use crate::inventory::Kind;
 use crate::llvm::{Ir, Value};
 use crate::scan::Found;
 use crate::scan::stubs::{self, Stub};
@@ -15,12 +16,26 @@ use inkwell::module::Linkage;
 
 pub const SUFFIX: &str = ".own";
 
+fn is_public_implicit(global: Value<'_>) -> bool {
+    matches!(global.linkage(), Linkage::LinkOnceODR | Linkage::LinkOnceAny)
+        && global.global().get_visibility() == GlobalVisibility::Default
+}
+
+/// Each library's kernels use its own copy of an inline or template variable, so its host code must.
+/// A variable can have no twin, but it can be exported without being replaceable.
+pub fn protect_variables(found: &[Found<'_>]) {
+    let variables = found
+        .iter()
+        .filter(|found| found.entry.kind != Kind::Kernel)
+        .flat_map(|found| [Some(found.key), found.initial]);
+    for variable in variables.flatten().filter(|&variable| is_public_implicit(variable)) {
+        variable.global().set_visibility(GlobalVisibility::Protected);
+    }
+}
+
 pub fn add<'c>(ir: &Ir<'c>, found: &mut Vec<Found<'c>>) {
     let mut implicit = stubs::all(ir);
-    implicit.retain(|stub| {
-        matches!(stub.key.linkage(), Linkage::LinkOnceODR | Linkage::LinkOnceAny)
-            && stub.key.global().get_visibility() == GlobalVisibility::Default
-    });
+    implicit.retain(|stub| is_public_implicit(stub.key));
     if implicit.is_empty() {
         return;
     }
