@@ -34,4 +34,5 @@ int main() {
   gpuLaunchKernel((const void *)ns::generic<long, 1>, 1, 1, (void *[]){(long[]){8}}, 0, nullptr);
   printf("%d %g %ld %d %s\n", on_device(counter), on_device(weights)[3], on_device(hidden), on_device(typed<short>),
          on_device(ns::name));
+  return 0;
 }

@@ -4,7 +4,7 @@
 // RUN: through-fatlink native $compiler %s
 // RUN: through-fatlink header $compiler -include hip/hip_runtime.h %managed %s
 // RUN: for build in clang native header; do
-// RUN:   clang++ $build.o %model -o $build
+// RUN:   clang++ $build.o %model -l:libamdhip64.so.5 -o $build
 // RUN:   events ./$build > $build.log
 // RUN:   diff clang.log $build.log
 // RUN: done
