@@ -83,6 +83,9 @@ pub struct Codegen {
     pub emulated_tls: bool,
     /// Emit `.stack_sizes`.
     pub stack_size_section: bool,
+    /// Whether device code may fuse any multiply and add, as under `-ffp-contract=fast`. With none,
+    /// the flags of the IR's instructions decide.
+    pub fuse_float_operations: Option<bool>,
     /// Compress debug sections.
     pub debug_compression: Option<DebugCompression>,
     /// Split DWARF off the object.
@@ -99,6 +102,7 @@ impl Default for Codegen {
             address_significance: true,
             emulated_tls: false,
             stack_size_section: false,
+            fuse_float_operations: None,
             debug_compression: None,
             split_dwarf: None,
         }

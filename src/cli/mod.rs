@@ -21,7 +21,9 @@ const WRONG_USAGE: u8 = 2;
 
 /// Runs the command on this process's arguments. It installs signal handlers.
 pub fn main() -> ExitCode {
-    let outcome = run(std::env::args_os().collect());
+    let mut words = std::env::args_os();
+    let outcome =
+        run(words.next().into_iter().chain(launcher::ccache::leading_arguments()).chain(words).collect());
     cleanup::yield_to_signal();
     outcome.unwrap_or_else(|error| {
         console::error(&error);

@@ -10,6 +10,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
+const ARGUMENTS: &str = "FATLINK_ARGUMENTS_UNDER_CCACHE";
+
 pub fn is_program(program: &OsStr) -> bool {
     Path::new(program).file_name().is_some_and(|name| name == "ccache")
 }
@@ -23,11 +25,17 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
 
     let mut namespace = std::env::var_os("CCACHE_NAMESPACE").unwrap_or_default();
     namespace.push(format!("fatlink-{}{}", env!("CARGO_PKG_VERSION"), settings.concat()));
-    // ccache splits the prefix at spaces, which this name for fatlink cannot have.
+    // ccache splits its prefix at spaces and takes each word for a program. So it gets a name for
+    // fatlink that has no spaces, and the other words go round it.
     let itself = format!("/proc/{}/exe", std::process::id());
-    let prefix = format!("{itself} cc --jobs={} {}", options.job_count(), settings.join(" "));
+    let arguments = format!("cc --jobs={} {}", options.job_count(), settings.join(" "));
 
     let mut ccache = Command::new(&command[0]);
-    ccache.args(&command[1..]).env("CCACHE_PREFIX", prefix).env("CCACHE_NAMESPACE", namespace);
-    process::run_attached(&mut ccache, options.verbose)
+    ccache.args(&command[1..]).env("CCACHE_NAMESPACE", namespace);
+    process::run_attached(ccache.env("CCACHE_PREFIX", itself).env(ARGUMENTS, arguments), options.verbose)
+}
+
+/// In a fatlink that ccache has called back, the arguments that belong before the compiler.
+pub fn leading_arguments() -> Vec<OsString> {
+    std::env::var(ARGUMENTS).unwrap_or_default().split_whitespace().map(OsString::from).collect()
 }

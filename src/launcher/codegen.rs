@@ -3,6 +3,7 @@
 use super::job::Job;
 use crate::error::Diagnostic;
 use crate::options::{Codegen, DebugCompression, Emit, SplitDwarf};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// cc1's options for the kinds of code that it can write.
@@ -49,6 +50,7 @@ pub fn stop_at_bitcode(job: &mut Job, path: &Path) {
 
 pub fn settings(job: &Job) -> Codegen {
     let text = |prefix| job.joined(prefix).and_then(|value| value.to_str());
+    let targets_nvidia = job.value("-triple").is_some_and(|triple| triple.as_bytes().starts_with(b"nvptx"));
     Codegen {
         level: match text("-O") {
             None | Some("0") => 0,
@@ -62,6 +64,8 @@ pub fn settings(job: &Job) -> Codegen {
         address_significance: job.has("-faddrsig"),
         emulated_tls: job.has("-femulated-tls"),
         stack_size_section: job.has("-fstack-size-section"),
+        // That is the default for CUDA, but not for HIP.
+        fuse_float_operations: Some(text("-ffp-contract=").map_or(targets_nvidia, |mode| mode == "fast")),
         debug_compression: match text("--compress-debug-sections=") {
             Some("zlib") => Some(DebugCompression::Zlib),
             Some("zstd") => Some(DebugCompression::Zstd),

@@ -60,6 +60,7 @@ impl Listing {
                     .any(|kind| memmem::find(line, kind).is_some())
             });
         }
+        skip_amd_assembler(&mut jobs);
         number_temporary_files(&mut jobs, scratch.path());
         Ok(Some(Self { jobs: connect(jobs), messages: messages.concat() }))
     }
@@ -79,6 +80,15 @@ fn parse(mut text: &[u8]) -> Option<(Vec<Job>, Vec<&[u8]>)> {
         }
     }
     Some((jobs, messages))
+}
+
+/// Under `-save-temps` clang goes through AMDGPU assembly, where fatlink generates the object at once.
+fn skip_amd_assembler(jobs: &mut Vec<Job>) {
+    let is_amd = |triple: &OsStr| triple.as_bytes().starts_with(b"amdgcn");
+    let assemblers = jobs.extract_if(.., |job| job.has("-cc1as") && job.value("-triple").is_some_and(is_amd));
+    let objects: HashMap<_, _> =
+        assemblers.filter_map(|mut job| Some((job.arguments.pop()?, job.take("-o")?))).collect();
+    jobs.iter_mut().for_each(|job| job.rename_files(|file| objects.get(file)));
 }
 
 /// clang names temporary files after the source, and fatbinary cannot take a comma in a name.

@@ -4,7 +4,7 @@
 //! clang what it would run, `plan` puts fatlink's steps among those jobs, and `execute` runs them
 //! side by side. `link_line` adds the device link to a link command.
 
-mod ccache;
+pub mod ccache;
 mod codegen;
 mod execute;
 mod header;
