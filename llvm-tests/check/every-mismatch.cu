@@ -10,8 +10,11 @@
 // RUN:   FileCheck %s < message
 // RUN:   not grep $'\e' message
 // RUN: done
-// Without -fgpu-rdc, only HIP's host side tells a constant from another variable.
-// RUN: grep 'error: .*`moved`' message
+
+// Only with -fgpu-rdc does CUDA's host side tell a constant from another variable.
+// RUN: both-sides a %cuda %managed -fgpu-rdc %s
+// RUN: not fatlink a.bc --device a.dev.bc -o a.o 2>&1 | grep 'error: .*`moved` is of another kind'
+
 // CHECK-DAG: error: kernel `absent()` is missing
 // CHECK-DAG: error: {{.*}}`resized`
 // CHECK-DAG: 16 bytes
