@@ -24,14 +24,15 @@ class BashTest(formats.FileBasedTest):
         substitutions = TestRunner.getDefaultSubstitutions(test, parent, str(folder / "t"))
         lines = TestRunner.applySubstitutions(lines, substitutions)
         script = "\n".join(re.sub(r"^%dbg\(.*?\)", "", line) for line in lines)
-        run = subprocess.run(
-            ["bash", "-euxo", "pipefail", "-c", script],
-            cwd=folder,
-            env=test.config.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            check=False,
-        )
-        return Test.Result(Test.FAIL if run.returncode else Test.PASS, f"In {folder}:\n{run.stdout}")
+        # A file, since a pipe would stay open for as long as any stray child lives.
+        log = Path(base + ".log")
+        with log.open("wb") as output:
+            status = subprocess.call(
+                ["timeout", "--foreground", "30m", "bash", "-euxo", "pipefail", "-c", script],
+                cwd=folder,
+                env=test.config.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        return Test.Result(Test.FAIL if status else Test.PASS, f"In {folder}:\n{log.read_text(errors='replace')}")
