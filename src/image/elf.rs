@@ -35,6 +35,7 @@ const SHN_XINDEX: u16 = 0xffff;
 const HEADER_BYTES: u64 = 64;
 const SECTION_BYTES: u64 = 64;
 const SYMBOL_BYTES: usize = 24;
+const LARGEST_DEVICE_ALIGNMENT: u64 = 1 << 24;
 
 #[derive(Debug)]
 pub struct Elf {
@@ -55,6 +56,7 @@ pub struct Section {
     pub size: u64,
     /// For relocations, the section that they apply to.
     pub info: u32,
+    alignment: u64,
     flags: u64,
     offset: u64,
     link: u32,
@@ -117,6 +119,17 @@ impl Elf {
         let names = if names == SHN_XINDEX { first.link } else { names.into() };
         let headers = self.blob.read(table, count.saturating_mul(SECTION_BYTES), "section table")?;
         self.sections = headers.chunks_exact(SECTION_BYTES as usize).map(Section::parse).collect();
+        // nvlink does not check this, and spins on a huge one.
+        let is_aligned = |section: &Section| {
+            section.alignment.count_ones() <= 1 && section.alignment <= LARGEST_DEVICE_ALIGNMENT
+        };
+        if self.machine == EM_CUDA
+            && let Some(index) = self.sections.iter().position(|section| !is_aligned(section))
+        {
+            return Err(
+                self.damaged(table + index as u64 * SECTION_BYTES, "a section has an impossible alignment")
+            );
+        }
         let names = self.string_table(names, table)?;
         let mut names = Strings::new(&names)?;
         for section in &mut self.sections {
@@ -262,6 +275,7 @@ impl Section {
             size: fields.u64(),
             link: fields.u32(),
             info: fields.u32(),
+            alignment: fields.u64(),
         }
     }
 }

@@ -12,6 +12,9 @@ const ENTRY_BYTES: u64 = 40;
 const STRING_ENTRY_BYTES: u64 = 16;
 const LONGEST_STRING: u64 = 256;
 
+/// The kinds of image before this one are all readable.
+const IMAGE_SPIRV: u16 = 6;
+
 /// CUDA, HIP up to LLVM 20, and HIP since. OpenMP and SYCL have runtimes of their own.
 const CUDA_AND_HIP: [u16; 3] = [2, 3, 4];
 
@@ -37,7 +40,8 @@ fn read_if(blob: &Blob, is_wanted: fn(u16) -> bool) -> Result<Container> {
     let binary = blob.slice(0, len, "offload binary")?;
     let entry = binary.read(entry_offset, ENTRY_BYTES, "offload entry")?;
     let mut fields = Fields(&entry);
-    if !is_wanted(fields.skip(2).u16()) {
+    let (image_kind, language) = (fields.u16(), fields.u16());
+    if !is_wanted(language) {
         return Ok(Container { images: Vec::new(), len });
     }
     let (strings_offset, string_count) = (fields.skip(4).u64(), fields.u64());
@@ -46,6 +50,9 @@ fn read_if(blob: &Blob, is_wanted: fn(u16) -> bool) -> Result<Container> {
     let payload = binary.slice(fields.u64(), fields.u64(), "offloaded image")?;
     let images = match identify(&payload)? {
         FileKind::Fatbin => fatbin::read(&payload)?.images,
+        FileKind::Unknown if image_kind < IMAGE_SPIRV => {
+            return Err(payload.damaged(0, "the offloaded image is not of the format that its entry states"));
+        }
         _ => vec![Image::by_content(payload, arch(&binary, &strings)?)?],
     };
     Ok(Container { images, len })
