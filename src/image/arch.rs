@@ -104,13 +104,6 @@ impl Arch {
         }
     }
 
-    /// Whether ptxas compiles PTX with this `.target` for `target`.
-    pub fn ptx_compiles_for(&self, target: &Self) -> bool {
-        self.sm()
-            .zip(target.sm())
-            .is_some_and(|(ptx, sm)| ptx.scope <= sm.scope && ptx.ptx_runs_on(sm.number))
-    }
-
     /// Whether the runtime can load code of this architecture and `format` on `gpu`. A feature that
     /// `gpu` leaves open may be on or off, so code that needs one setting does not count.
     pub fn runs_on(&self, format: Format, gpu: &Self) -> bool {

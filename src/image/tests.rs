@@ -118,8 +118,6 @@ fn code_runs_where_the_vendors_say() {
             }
         }
     }
-    assert!(arch("sm_100f").ptx_compiles_for(&arch("sm_103a")));
-    assert!(!arch("sm_90a").ptx_compiles_for(&arch("sm_90")));
 }
 
 #[test]
