@@ -1,4 +1,40 @@
 //! The link-time step for clang and flang GPU builds.
+//!
+//! fatlink finds the kernels and device variables in host LLVM IR, checks them against the device
+//! code, adds the constructors that register them with the CUDA or HIP runtime, embeds the device
+//! code, and writes an x86_64 object that any linker takes.
+//!
+//! A [`Group`] pairs host units with their device code. A [`Link`] holds groups and [`Options`], and
+//! writes a file, bytes or an inkwell module.
+//!
+//! ```
+//! use fatlink::{Group, Link, Options};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
+//! # std::fs::write("a.ll", include_str!("../docs/samples/host.ll"))?;
+//! # std::fs::write("a.ptx", include_str!("../docs/samples/device.ptx"))?;
+//! let group = Group::new().host("a.ll").device("a.ptx");
+//! let report = Link::new(Options::default()).group(group).write("a.o")?;
+//! assert!(report.warnings.is_empty());
+//! assert!(std::fs::read("a.o")?.starts_with(b"\x7fELF"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! An [`Error`] tells the kind of failure, and holds every finding:
+//!
+//! ```
+//! use fatlink::{Error, Group, Input, Link, Options};
+//!
+//! # let host = include_str!("../docs/samples/host.ll");
+//! # let ptx = include_str!("../docs/samples/device.ptx");
+//! let device = Input::bytes("a.ptx", ptx.replace("step", "stop"));
+//! let group = Group::new().host(Input::bytes("a.ll", host)).device(device);
+//! let Err(Error::Mismatch(findings)) = Link::new(Options::default()).group(group).to_bytes() else {
+//!     panic!("the kernel was renamed on one side only");
+//! };
+//! assert_eq!(findings[0].message, "kernel `step` is missing from the device code");
+//! ```
 
 mod blob;
 mod check;

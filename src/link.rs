@@ -89,6 +89,22 @@ impl Link {
     }
 
     /// Links into a new module that holds its images, for a compiler that generates code itself.
+    ///
+    /// ```
+    /// use fatlink::{Group, Input, Link, Options};
+    /// use inkwell::context::Context;
+    /// # use inkwell::memory_buffer::MemoryBuffer;
+    ///
+    /// let context = Context::create();
+    /// # let text = concat!(include_str!("../docs/samples/host.ll"), "\0");
+    /// # let host = context.create_module_from_ir(MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "a"))?;
+    /// # let ptx = include_str!("../docs/samples/device.ptx");
+    /// let group = Group::new().host(Input::module(&host)).device(Input::bytes("a.ptx", ptx));
+    /// let (linked, _report) = Link::new(Options::default()).group(group).to_module(&context)?;
+    /// assert!(linked.get_function("__cuda_module_ctor").is_some());
+    /// assert!(host.get_function("__cuda_module_ctor").is_none());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn to_module<'ctx>(&self, context: &'ctx Context) -> Result<(Module<'ctx>, Report)> {
         driver::to_module(&self.groups, &self.options, context)
     }

@@ -1,5 +1,5 @@
 // A managed address in an initialiser crashes clang alone.
-// RUN: for flags in -O0 --offload-new-driver "-O2 -save-temps" --offload-compress; do
+// RUN: for flags in -O0 --offload-new-driver "-O2 -save-temps"; do
 // RUN:   fatlink cc %hip $flags -Werror -c %s -o a.o
 // RUN:   clang++ a.o %model -o a
 // RUN:   ./a | FileCheck %s

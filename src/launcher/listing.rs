@@ -1,5 +1,6 @@
 //! What clang would do, from `clang -###`, and how those jobs feed each other.
 
+use super::codegen;
 use super::job::Job;
 use super::request::{Request, is_gpu_language};
 use crate::cleanup::Scratch;
@@ -27,6 +28,8 @@ pub struct Listed {
     pub source: OsString,
     /// Set for cc1 on a GPU source. `-save-temps` splits one compile into several such jobs.
     pub side: Option<Side>,
+    /// The processor that the first job on this side compiles for.
+    pub architecture: String,
     /// Whether another cc1 job carries on from this one.
     pub is_continued: bool,
 }
@@ -111,17 +114,18 @@ fn connect(jobs: Vec<Job>) -> Vec<Listed> {
         let last_word = job.arguments.last().cloned().unwrap_or_default();
         let previous = if job.is_cc1() { writers.get(&last_word) } else { inputs.first() }.copied();
         let source = previous.map_or(last_word, |previous| listed[previous].source.clone());
-        let mut side = None;
+        let (mut side, mut architecture) = (None, codegen::architecture(&job));
         if job.is_cc1() {
             let own_side = if job.has("-fcuda-is-device") { Side::Device } else { Side::Host };
             side = job.value("-x").map(OsStr::as_bytes).is_some_and(is_gpu_language).then_some(own_side);
             if let Some(previous) = previous {
                 listed[previous].is_continued = true;
                 side = side.or(listed[previous].side);
+                architecture = listed[previous].architecture.clone();
             }
         }
         writers.extend(job.outputs().map(|file| (file.to_owned(), listed.len())));
-        listed.push(Listed { job, inputs, source, side, is_continued: false });
+        listed.push(Listed { job, inputs, source, side, architecture, is_continued: false });
     }
     listed
 }

@@ -19,7 +19,7 @@ use crate::cleanup::Scratch;
 use crate::error::{Diagnostic, Result};
 use crate::options::{Emit, Options};
 use std::collections::{HashMap, HashSet};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 pub struct Plan {
@@ -72,7 +72,7 @@ impl Plan {
         let linker = if request.links { jobs.pop().map(|last| last.job) } else { None };
         let Some(host) = jobs.iter().find(|listed| listed.finishes(Side::Host)) else { return Ok(None) };
         let mut options = options.clone();
-        options.rdc = host.job.has("-fgpu-rdc");
+        options.rdc = jobs.iter().any(|listed| listed.side.is_some() && listed.job.has("-fgpu-rdc"));
         options.verbose |= request.job.has("-v");
         options.cuda_path = options.cuda_path.or_else(|| toolkit(&jobs));
         let packaging = if options.rdc { packaging_jobs(&jobs) } else { HashSet::new() };
@@ -171,9 +171,9 @@ fn units(jobs: &[Listed], packaging: &HashSet<usize>) -> HashMap<OsString, Unit>
             match (input.side, codegen::form(&input.job)) {
                 // PTX, which ptxas has made a cubin of.
                 (Some(Side::Device), Some(Emit::Assembly)) => {}
-                (Some(Side::Device), _) => unit
-                    .devices
-                    .push(DeviceFile { path, architecture: Some(codegen::architecture(&input.job)) }),
+                (Some(Side::Device), _) => {
+                    unit.devices.push(DeviceFile { path, architecture: Some(input.architecture.clone()) })
+                }
                 (None, _) if is_ptxas(&input.job) => {
                     unit.devices.push(DeviceFile { path, architecture: None })
                 }
@@ -204,7 +204,7 @@ impl Planner<'_> {
             let temporary = self.scratch.path().join(format!("{index}-ir"));
             after.extend(self.adapt_front_end(&mut job, side, &temporary));
             if !listed.is_continued {
-                after.extend(self.replace_back_end(&mut job, side, &listed.source, &temporary));
+                after.extend(self.replace_back_end(&mut job, side, listed, &temporary));
             }
         }
         let source = listed.source.to_string_lossy();
@@ -236,7 +236,7 @@ impl Planner<'_> {
         &mut self,
         job: &mut Job,
         side: Side,
-        source: &OsStr,
+        listed: &Listed,
         temporary: &Path,
     ) -> Option<Work> {
         let (form, output, bitcode) = (codegen::form(job), output_of(job), temporary.with_extension("bc"));
@@ -248,12 +248,12 @@ impl Planner<'_> {
         if side == Side::Device {
             return Some(Work::DeviceCode {
                 bitcode,
-                architecture: codegen::architecture(job),
+                architecture: listed.architecture.clone(),
                 options,
                 output,
             });
         }
-        let unit = self.units.remove(source).unwrap_or_default();
+        let unit = self.units.remove(&listed.source).unwrap_or_default();
         Some(Work::Object { bitcode, devices: unit.devices, options, output: unit.output.unwrap_or(output) })
     }
 }
