@@ -3,11 +3,13 @@
 use super::home::{Home, Module};
 use super::{flang, patch};
 use crate::error::{Diagnostic, Result};
-use crate::llvm::{Ir, Value};
+use crate::llvm::{Code, Ir, Value};
 use crate::rdc::record;
+use crate::runtime::Runtime;
 use crate::scan::calls::{is_named, reachable};
 use crate::scan::{Scan, c_string, managed};
 use foldhash::HashSet;
+use inkwell::module::Linkage;
 
 /// What the header's constructor calls.
 const HEADER_GUARD: &str = "__fatlink_run_this_unit_through_fatlink";
@@ -43,19 +45,28 @@ pub(super) fn remove_earlier_registration<'c>(ir: &Ir<'c>, scan: &Scan<'c>, modu
         !live.contains(&global)
             && (is_text || name == b"atexit" || name.starts_with(module.runtime.prefix.as_bytes()))
     };
-    // AddressSanitizer's descriptors keep some alive; they must not be taken for the real thing.
-    for variable in erase_unused(&roots, is_generated).into_iter().filter(|global| global.is_variable()) {
-        if [module.runtime.wrapper_section, module.runtime.image_section]
-            .iter()
-            .any(|name| name.as_bytes() == variable.section())
-        {
-            variable.set_section("");
-            variable.global().set_constant(false);
-            variable.set_initializer(variable.value_type().zero());
-            variable.hide(inkwell::module::Linkage::Internal);
-        }
-    }
+    let instrumented = erase_unused(&roots, is_generated);
+    instrumented.iter().for_each(|&global| disarm(ir, global, module.runtime));
+    erase_unused(&instrumented, |_| false);
     Ok(())
+}
+
+/// Sanitizers and profilers keep parts of a registration alive. Those must no longer use symbols that
+/// nothing defines, nor pass for an image.
+fn disarm<'c>(ir: &Ir<'c>, global: Value<'c>, runtime: &Runtime) {
+    if global.is_function() && global.is_local() {
+        global.clear_body();
+        Code::body_of(ir, global).unreachable();
+    } else if global.is_variable()
+        && [runtime.wrapper_section, runtime.image_section]
+            .iter()
+            .any(|name| name.as_bytes() == global.section())
+    {
+        global.set_section("");
+        global.global().set_constant(false);
+        global.set_initializer(global.value_type().zero());
+        global.hide(Linkage::Internal);
+    }
 }
 
 /// Erases the roots and what only they use, as far as `may_erase` allows. Returns what is still used.
