@@ -4,7 +4,7 @@ use crate::blob::{Blob, Pieces};
 use crate::check;
 use crate::device::{self, Prepared, Tools};
 use crate::error::{Diagnostic, Result};
-use crate::image::Format;
+use crate::image::{Format, SymbolKind};
 use crate::input::Input;
 use crate::link::Group;
 use crate::llvm::Ir;
@@ -166,7 +166,21 @@ impl<'c, 'g> GroupState<'c, 'g> {
             .zip(&entries)
             .map(|((ir, _), entries)| (ir.name.as_str(), entries.as_slice()))
             .collect();
-        check::check_units(&units, catalogue)
+        let mut mismatches = check::check_units(&units, catalogue);
+        let is_managed = |name: &&String| {
+            catalogue.iter().any(|listing| {
+                listing.symbols.get(*name).is_some_and(|symbol| symbol.kind == SymbolKind::Managed)
+            })
+        };
+        for (ir, scan) in &self.units {
+            mismatches.extend(
+                scan.plain_declarations
+                    .iter()
+                    .filter(is_managed)
+                    .map(|name| check::plain_use(&ir.name, name)),
+            );
+        }
+        mismatches
     }
 
     /// Returns the units, their module, and its image or record. `number` is the group's position.

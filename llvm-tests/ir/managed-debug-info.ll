@@ -1,7 +1,6 @@
 ; A debugger finds the variable behind its pointer.
 ; RUN: rewrite-ir %s | FileCheck %s
 
-; CHECK: @x.managed = internal global i32 undef{{$}}
 ; CHECK: @x = internal {{.*}} !dbg [[E:![0-9]+]]
 ; CHECK: [[E]] = !DIGlobalVariableExpression(var: {{.*}}, expr: !DIExpression(DW_OP_deref))
 

@@ -1,8 +1,7 @@
 ; Each access loads the pointer, and initialises the module if that is null.
-; RUN: rewrite-ir %s | FileCheck %s --check-prefixes=CHECK,EAGER --implicit-check-not='memory(read)'
+; RUN: rewrite-ir %s | FileCheck %s --check-prefixes=CHECK,EAGER --implicit-check-not='memory(read)' --implicit-check-not=x.managed
 ; RUN: rewrite-ir %s --managed-init lazy | FileCheck %s --implicit-check-not=init_ctor
 
-; CHECK: @x.managed = internal global i32 undef, align 4
 ; CHECK: @x = internal externally_initialized global ptr null, section "__nv_managed_data__", align 8
 ; CHECK-LABEL: define i32 @read()
 ; CHECK-NEXT: [[P:%.*]] = load atomic ptr, ptr @x acquire

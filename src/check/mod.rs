@@ -44,6 +44,13 @@ pub fn check_units(units: &[(&str, &[Entry])], catalogue: &[Listing]) -> Vec<Dia
     mismatches
 }
 
+/// A managed variable's symbol is its pointer, so a unit that takes it for the variable reads garbage.
+pub fn plain_use(unit: &str, name: &str) -> Diagnostic {
+    Diagnostic::new(format!("managed variable `{}` is used as a plain variable", demangle(name)))
+        .note(format!("in {unit}"))
+        .help("declare it __managed__ there too, and compile that unit with fatlink's header")
+}
+
 /// The help texts speak of CUDA's macro; HIP has its own.
 fn in_terms_of(catalogue: &[&Listing], mut mismatch: Diagnostic) -> Diagnostic {
     if catalogue.iter().any(|listing| listing.arch.as_ref().is_some_and(|arch| arch.vendor() == Vendor::Amd))

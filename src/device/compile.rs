@@ -22,7 +22,7 @@ pub fn to_machine_code(blob: &Blob, arch: &Arch, options: &Options) -> Result<Bl
         .split(',')
         .filter(|feature| feature.starts_with("+ptx") && *feature != PLACEHOLDER_PTX_VERSION);
     let features: Vec<_> = ptx_version.map(str::to_owned).chain(arch.features()).collect();
-    let machine = Machine::for_device(&ir, &arch.processor(), &features.join(","), options.codegen.level)?;
+    let machine = Machine::for_device(&ir, &arch.processor(), &features.join(","), &options.codegen)?;
     Ok(Blob::new(blob.name(), machine.generate(&ir, vendor == Vendor::Nvidia)?.code))
 }
 

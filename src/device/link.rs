@@ -12,9 +12,19 @@ const NAMED_INPUTS: usize = 3;
 
 /// Links once for each architecture, taking the code that is for it or for none.
 pub fn link(vendor: Vendor, codes: &[Code], archs: &[Arch], tools: &Tools<'_>) -> Result<Vec<Code>> {
+    let is_opaque = |code: &Code| code.image.format == Format::Opaque;
+    let readable: HashSet<_> =
+        codes.iter().filter(|code| !is_opaque(code)).map(|code| code.image.file()).collect();
+    if let Some(code) = codes.iter().find(|code| !readable.contains(code.image.file())) {
+        let message = format!(
+            "{}: its device code is of a kind that fatlink cannot link, such as LTO-IR",
+            code.image.file()
+        );
+        return Err(Diagnostic::new(message).into());
+    }
     let mut work = Vec::new();
     for arch in archs {
-        let suits = |code: &&Code| code.image.format != Format::Opaque && code.suits(arch);
+        let suits = |code: &&Code| !is_opaque(code) && code.suits(arch);
         // A fatbin may hold one unit both as a cubin and as PTX.
         let has_cubin: HashSet<_> = codes
             .iter()

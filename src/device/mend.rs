@@ -4,6 +4,7 @@ use crate::check::without_unit_id;
 use crate::error::{Diagnostic, Result};
 use crate::image::Vendor;
 use crate::llvm::{Ir, Machine, Value, demangle};
+use crate::options::Codegen;
 use crate::rewrite::{managed, patch, supersede};
 use crate::scan;
 use foldhash::HashSet;
@@ -90,8 +91,9 @@ fn lower<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) -> Result<()> {
         managed::redirect(ir, variable, pointer);
         if variable.is_defined() {
             halves.extend([variable, pointer]);
+        } else {
+            managed::remove(variable, pointer);
         }
-        managed::remove_if_declared(variable, pointer);
     }
     ir.keep(&halves);
     Ok(())
@@ -104,10 +106,7 @@ fn drop_promoted_constants<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) {
     while !held.is_empty() {
         held = patch::holders(ir, &held).0;
         held.retain(|holder| {
-            holder.is_variable()
-                && holder.global().is_constant()
-                && !holder.global().is_externally_initialized()
-                && !constants.contains(holder)
+            holder.is_variable() && holder.global().is_constant() && !constants.contains(holder)
         });
         constants.extend(&held);
     }
@@ -124,6 +123,6 @@ fn drop_device_queries(ir: &Ir<'_>) -> Result<bool> {
         call.erase();
     }
     let pipeline = "function(sroa,sccp,simplifycfg,adce),globaldce,strip-dead-prototypes";
-    Machine::for_device(ir, "", "", 0)?.run_passes(ir, pipeline)?;
+    Machine::for_device(ir, "", "", &Codegen::default())?.run_passes(ir, pipeline)?;
     Ok(true)
 }

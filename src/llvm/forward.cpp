@@ -73,8 +73,8 @@ bool fatlink_generate_code(LLVMTargetMachineRef Ref, LLVMModuleRef M, bool Assem
     raw_svector_ostream CodeStream(CodeBytes), DwarfStream(DwarfBytes);
     legacy::PassManager Passes;
     Passes.add(new TargetLibraryInfoWrapperPass(Machine->getTargetTriple()));
-    Passes.add(new RuntimeLibraryInfoWrapper(Machine->getTargetTriple(), Options.ExceptionModel,
-                                             Options.FloatABIType, Options.EABIVersion));
+    Passes.add(new RuntimeLibraryInfoWrapper(Machine->getTargetTriple(), Options.ExceptionModel, Options.FloatABIType,
+                                             Options.EABIVersion));
     auto Type = Assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile;
     if (Machine->addPassesToEmitFile(Passes, CodeStream, Dwarf ? &DwarfStream : nullptr, Type))
       return true;
@@ -100,7 +100,6 @@ void fatlink_set_position_independent(LLVMModuleRef M) { unwrap(M)->setPICLevel(
 Linker *fatlink_linker_create(LLVMModuleRef Into) { return new Linker(*unwrap(Into)); }
 void fatlink_linker_dispose(Linker *L) { delete L; }
 bool fatlink_linker_add(Linker *L, LLVMModuleRef M) { return L->linkInModule(std::unique_ptr<Module>(unwrap(M))); }
-
 
 void fatlink_delete_body(LLVMValueRef F) { unwrap<Function>(F)->deleteBody(); }
 void fatlink_erase_global(LLVMValueRef G) { unwrap<GlobalValue>(G)->eraseFromParent(); }
@@ -177,7 +176,8 @@ LLVMValueRef fatlink_strip_constant_offsets(LLVMModuleRef M, LLVMValueRef Pointe
 LLVMValueRef fatlink_strip_pointer_casts(LLVMValueRef V) { return wrap(unwrap(V)->stripPointerCasts()); }
 
 LLVMValueRef fatlink_load_from_constant(LLVMModuleRef M, LLVMValueRef C, LLVMTypeRef Type, uint64_t Offset) {
-  return wrap(ConstantFoldLoadFromConst(unwrap<Constant>(C), unwrap(Type), APInt(64, Offset), unwrap(M)->getDataLayout()));
+  return wrap(
+      ConstantFoldLoadFromConst(unwrap<Constant>(C), unwrap(Type), APInt(64, Offset), unwrap(M)->getDataLayout()));
 }
 
 bool fatlink_is_dso_local(LLVMValueRef G) { return unwrap<GlobalValue>(G)->isDSOLocal(); }

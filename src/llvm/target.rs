@@ -57,13 +57,17 @@ impl Machine {
         Ok(machine)
     }
 
-    pub fn for_device(ir: &Ir<'_>, processor: &str, features: &str, level: u8) -> Result<Self> {
+    pub fn for_device(ir: &Ir<'_>, processor: &str, features: &str, codegen: &Codegen) -> Result<Self> {
         static INITIALISE: Once = Once::new();
         INITIALISE.call_once(|| {
             Target::initialize_nvptx(&InitializationConfig::default());
             Target::initialize_amd_gpu(&InitializationConfig::default());
         });
-        let codegen = Codegen { level, ..Codegen::default() };
+        let codegen = Codegen {
+            level: codegen.level,
+            fuse_float_operations: codegen.fuse_float_operations,
+            ..Codegen::default()
+        };
         Self::new(ir, processor, features, RelocMode::PIC, CodeModel::Default, &codegen, false)
     }
 
@@ -134,7 +138,8 @@ impl Machine {
             stack_size_section: codegen.stack_size_section,
             // ptxas does not know the form of `.file` that has a directory.
             dwarf_directory: self.is_host || !assembly,
-            fuse_float_operations: !self.is_host && contracts(ir),
+            fuse_float_operations: !self.is_host
+                && codegen.fuse_float_operations.unwrap_or_else(|| contracts(ir)),
             compress_debug_sections: match codegen.debug_compression {
                 None => 0,
                 Some(DebugCompression::Zlib) => 1,
@@ -160,17 +165,12 @@ impl Machine {
     }
 }
 
-/// IR does not record `-ffp-contract=fast`, CUDA's default, except in the flags of its instructions.
+/// IR does not record `-ffp-contract=fast`, CUDA's default, which also fuses what libdevice brings.
+/// It shows only in the flags of the user's own instructions. HIP's default is to follow those flags.
 fn contracts(ir: &Ir<'_>) -> bool {
-    use llvm_sys::LLVMOpcode::{LLVMFAdd, LLVMFMul, LLVMFSub};
-    let fusable = |instruction: &Value<'_>| {
-        [LLVMFAdd, LLVMFSub, LLVMFMul]
-            .contains(&call!(llvm_sys::core::LLVMGetInstructionOpcode(instruction.0)))
-    };
-    ir.functions()
-        .flat_map(Value::instructions)
-        .filter(fusable)
-        .all(|instruction| call!(ffi::fatlink_allows_contraction(instruction.0)))
+    let mut instructions = ir.functions().flat_map(Value::instructions);
+    ir.triple().starts_with("nvptx")
+        && instructions.any(|instruction| call!(ffi::fatlink_allows_contraction(instruction.0)))
 }
 
 fn finish(messages: Messages, summary: impl FnOnce() -> String) -> Result<Vec<String>> {

@@ -3,7 +3,7 @@
 use super::record::{self, Record};
 use crate::blob::Blob;
 use crate::error::{Diagnostic, Result};
-use crate::image::{self, FileKind, Image};
+use crate::image::{self, FileKind, Image, OFFLOAD_SECTION};
 use crate::inventory::{Entry, Kind};
 use crate::llvm::{Ir, Value};
 use crate::offload_entry::{self, Field, Layout, SYMBOL_PREFIX};
@@ -11,9 +11,6 @@ use crate::rewrite::device_link::StockEntry;
 use crate::scan;
 use crate::table::little_endian;
 use inkwell::context::Context;
-
-/// Where clang puts relocatable device code.
-pub const OFFLOAD_SECTION: &str = ".llvm.offloading";
 
 #[derive(Default)]
 pub struct Member {
@@ -84,7 +81,9 @@ impl Member {
     }
 
     fn read_ir(&mut self, ir: &Ir<'_>) -> Result<()> {
-        for global in ir.globals().filter(|global| !global.is_local()) {
+        for global in
+            ir.globals().filter(|global| !global.is_local() && (global.is_defined() || !global.is_unused()))
+        {
             let list = if global.is_defined() { &mut self.defined } else { &mut self.undefined };
             list.push(global.name().into_owned());
         }

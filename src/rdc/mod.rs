@@ -5,7 +5,7 @@ mod member;
 pub mod record;
 mod select;
 
-pub use member::{OFFLOAD_SECTION, is_object};
+pub use member::is_object;
 
 use crate::blob::Blob;
 use crate::check;
@@ -18,6 +18,8 @@ use crate::options::DEFAULT_PRIORITY;
 use crate::parallel;
 use crate::rewrite::device_link::Expected;
 use crate::runtime::Runtime;
+use crate::scan::flang::COMPANION_SUFFIX;
+use crate::scan::managed::INIT_SUFFIX;
 use foldhash::HashSet;
 use member::Member;
 use select::Selection;
@@ -80,6 +82,9 @@ fn read_members(files: &[(Blob, Option<&Path>)], jobs: usize) -> Result<Vec<Memb
 pub fn link(files: &[(Blob, Option<&Path>)], extra: &[Input], tools: &Tools<'_>) -> Result<Linked> {
     let members = read_members(files, tools.jobs)?;
     refuse_foreign(&members)?;
+    if !tools.options.no_check {
+        refuse_plain_uses(&members)?;
+    }
     if members.iter().all(|member| member.images.is_empty()) {
         let message = format!(
             "{}: neither LLVM IR nor an object with relocatable device code to link",
@@ -139,6 +144,27 @@ fn check_stock_entries(members: &[Member], image: &Prepared) -> Result<()> {
         .map(|(member, entries)| (member.name.as_str(), entries.as_slice()))
         .collect();
     let mismatches = check::check_units(&units, &image.catalogue);
+    if mismatches.is_empty() { Ok(()) } else { Err(Error::Mismatch(mismatches)) }
+}
+
+/// A unit that knows a variable to be managed needs its init function too.
+fn refuse_plain_uses(members: &[Member]) -> Result<()> {
+    let mut pointers: HashSet<_> = members
+        .iter()
+        .flat_map(|member| &member.defined)
+        .filter_map(|name| name.strip_suffix(INIT_SUFFIX))
+        .collect();
+    pointers.retain(|name| !name.ends_with(COMPANION_SUFFIX));
+    let mut mismatches = Vec::new();
+    for member in members {
+        let known: HashSet<_> =
+            member.undefined.iter().filter_map(|name| name.strip_suffix(INIT_SUFFIX)).collect();
+        let plain = member
+            .undefined
+            .iter()
+            .filter(|name| pointers.contains(name.as_str()) && !known.contains(name.as_str()));
+        mismatches.extend(plain.map(|name| check::plain_use(&member.name, name)));
+    }
     if mismatches.is_empty() { Ok(()) } else { Err(Error::Mismatch(mismatches)) }
 }
 

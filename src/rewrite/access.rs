@@ -9,13 +9,13 @@
 //! know nothing of its module, which may even be in another shared library.
 
 use super::home::Module;
+use super::patch::only_keeps_alive;
 use crate::llvm::{Code, Ir, Type, Value, demangle};
 use crate::runtime::Initialisation;
 use crate::scan::flang::COMPANION_SUFFIX;
+use crate::scan::managed::INIT_SUFFIX;
 use inkwell::module::Linkage;
 use std::cell::LazyCell;
-
-const INIT_SUFFIX: &str = ".init";
 
 pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module) {
     let Some(initialisation) = &module.runtime.initialisation else { return };
@@ -37,12 +37,22 @@ pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module) {
         }
         let mut loads = pointer.users();
         loads.retain(|user| user.is_load() && user.ty() == ir.ptr() && !user.is_atomic_load());
-        if loads.is_empty() {
+        let is_only_listed = || {
+            !pointer.is_defined()
+                && !pointer.is_unused()
+                && pointer.outer_users().into_iter().all(only_keeps_alive)
+        };
+        if loads.is_empty() && !is_only_listed() {
             continue;
         }
         let init = if pointer.is_defined() { *own_init } else { ir.add_function(&init_name, init_type(ir)) };
         if !pointer.is_defined() {
             init.copy_binding_from(pointer);
+        }
+        if loads.is_empty() {
+            // The device link takes `x` without `x.init` for a plain use.
+            pointer.replace_uses_with(init);
+            continue;
         }
         let symbol = pointer.name();
         let name = ir.define_string(&demangle(symbol.strip_suffix(COMPANION_SUFFIX).unwrap_or(&symbol)));

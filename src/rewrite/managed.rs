@@ -26,19 +26,24 @@ pub(super) fn lower_marked<'c>(
     if module.runtime.initialisation.is_some() {
         speculation::undo(ir, &variables);
     }
+    // cudart takes initial values from the image, and the host's copy could be gigabytes.
+    let keeps_copy = module.runtime.needs_initial_values();
     let pointers: HashMap<_, _> =
         variables.iter().map(|&variable| (variable, add_pointer(ir, variable))).collect();
     for found in &mut scan.found {
         let Some(&pointer) = pointers.get(&found.key) else { continue };
-        if module.runtime.needs_initial_values() {
+        if keeps_copy {
             take_initial_value(ir, found.key, &found.entry.name, catalogue)?;
+            found.initial = Some(found.key);
         }
-        (found.key, found.initial) = (pointer, Some(found.key));
+        found.key = pointer;
     }
     for variable in variables {
         scan.managed_pointers.push(pointers[&variable]);
         redirect(ir, variable, pointers[&variable]);
-        remove_if_declared(variable, pointers[&variable]);
+        if !keeps_copy || !variable.is_defined() {
+            remove(variable, pointers[&variable]);
+        }
     }
     Ok(())
 }
@@ -67,12 +72,10 @@ pub fn bind_like<'c>(pointer: Value<'c>, variable: Value<'c>) {
     }
 }
 
-/// Only the pointer of another unit's variable is needed. Lists that keep the variable alive keep that.
-pub fn remove_if_declared<'c>(variable: Value<'c>, pointer: Value<'c>) {
-    if !variable.is_defined() {
-        variable.replace_uses_with(pointer);
-        variable.erase();
-    }
+/// Removes a variable whose uses are redirected. Lists that kept it alive keep its pointer.
+pub fn remove<'c>(variable: Value<'c>, pointer: Value<'c>) {
+    variable.replace_uses_with(pointer);
+    variable.erase();
 }
 
 /// Makes every instruction that uses `variable` load `pointer` instead, once in each block.
@@ -117,7 +120,7 @@ fn take_initial_value<'c>(ir: &Ir<'c>, variable: Value<'c>, name: &str, catalogu
             demangle(name)
         );
         return Err(Diagnostic::new(message)
-            .help("give device code that fatlink can read, and assign any address at run time")
+            .help("give device code that fatlink can read, and assign any address at run time, or declare this variable with clang's own __attribute__((managed))")
             .into());
     };
     let ty = variable.value_type();

@@ -12,6 +12,14 @@ use foldhash::HashSet;
 
 pub const CONSTRUCTOR: &str = "__fatlink_patch_ctor";
 
+/// Whether a global lists others only so that they are not removed.
+pub fn only_keeps_alive(global: Value<'_>) -> bool {
+    global.is_global()
+        && [&b"llvm."[..], b"__clang_gpu_used_external"]
+            .iter()
+            .any(|name| global.name_bytes().starts_with(name))
+}
+
 /// The globals that hold one of these addresses, and the constants through which they do.
 pub fn holders<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) -> (Vec<Value<'c>>, HashSet<Value<'c>>) {
     let (mut pending, mut tainted) = (variables.to_vec(), variables.iter().copied().collect::<HashSet<_>>());
@@ -25,9 +33,6 @@ pub fn holders<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) -> (Vec<Value<'c>>, Has
             }
         }
     }
-    let only_keeps_alive = |global: Value<'c>| {
-        [&b"llvm."[..], b"__clang_gpu_used_external"].iter().any(|name| global.name_bytes().starts_with(name))
-    };
     (ir.globals().filter(|&global| holders.contains(&global) && !only_keeps_alive(global)).collect(), tainted)
 }
 

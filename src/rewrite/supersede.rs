@@ -26,7 +26,7 @@ pub(super) fn remove_earlier_registration<'c>(ir: &Ir<'c>, scan: &Scan<'c>, modu
     roots.extend(ir.globals().filter(|&global| {
         STALE_COPIES.iter().any(|name| is_named(global, name))
             || global.name_bytes().starts_with(b"__fatbinwrap")
-            || scan.is_relocatable && global.section() == crate::rdc::OFFLOAD_SECTION.as_bytes()
+            || scan.is_relocatable && global.section() == crate::image::OFFLOAD_SECTION.as_bytes()
     }));
     for call in ir.function(HEADER_GUARD).map_or_else(Vec::new, Value::calls) {
         roots.extend([call.function(), call.callee().expect("it is a call")]);

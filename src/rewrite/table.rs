@@ -26,9 +26,8 @@ pub fn struct_of<'c, F: Field>(ir: &Ir<'c>) -> Type<'c> {
 }
 
 pub fn add_for_unit<'c>(ir: &Ir<'c>, found: &[Found<'c>], module: &mut Module, is_eager: bool) -> Result<()> {
-    let needs_initial_values = module.runtime.needs_initial_values();
     let rows = found.iter().map(|Found { entry, key, initial }| {
-        let initial = initial.filter(|_| needs_initial_values);
+        let initial = initial.filter(|_| module.runtime.needs_initial_values());
         [Some(*key), initial].into_iter().flatten().for_each(|global| pin(global, entry.kind));
         let suffix = if key.name_bytes().ends_with(twins::SUFFIX.as_bytes()) { twins::SUFFIX } else { "" };
         NewRow {

@@ -11,6 +11,9 @@ pub const MARK: &str = "fatlink_managed";
 /// `x.managed` holds the initial value of the variable that `x` points to.
 pub const INITIAL_SUFFIX: &str = ".managed";
 
+/// In CUDA, a unit calls `x.init` when it finds the pointer `x` null.
+pub const INIT_SUFFIX: &str = ".init";
+
 pub fn marked<'c>(ir: &Ir<'c>) -> Vec<Value<'c>> {
     ir.variables().filter(|variable| variable.section() == MARK.as_bytes()).collect()
 }
@@ -48,6 +51,12 @@ pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, is_listed: bool) -> Res
             scan.add(Found { entry: entry(pointer, variable)?, key: pointer, initial: Some(variable) });
         } else if !variable.is_defined() && is_pointer(variable) {
             scan.managed_pointers.push(variable);
+        } else if !variable.is_defined()
+            && scan.flang.is_none()
+            && variable.section() != MARK.as_bytes()
+            && !variable.is_unused()
+        {
+            scan.plain_declarations.push(variable.name().into_owned());
         }
     }
     Ok(())

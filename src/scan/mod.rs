@@ -51,6 +51,8 @@ pub struct Scan<'c> {
     pub to_lower: Vec<Value<'c>>,
     /// The pointers of lowered managed variables, defined or declared.
     pub managed_pointers: Vec<Value<'c>>,
+    /// Other units' variables that this one uses as ordinary globals.
+    pub plain_declarations: Vec<String>,
     /// The constructors, entries and tables of an earlier registration, which a new one replaces.
     pub superseded: Vec<Value<'c>>,
     /// The images that the earlier registration holds.
