@@ -9,7 +9,7 @@ use crate::input::Input;
 use crate::link::Group;
 use crate::llvm::Ir;
 use crate::load::{self, Hosts};
-use crate::options::{DEFAULT_PRIORITY, Options};
+use crate::options::{DEFAULT_PRIORITY, ManagedInit, Options};
 use crate::rdc::{self, record};
 use crate::rewrite::{self, Home, Module};
 use crate::runtime::{CUDA, Runtime};
@@ -72,10 +72,13 @@ impl<'c, 'g> GroupState<'c, 'g> {
                 });
             }
         };
+        let asks_nothing_new = group.devices.is_empty()
+            && options.priority.is_none()
+            && options.managed_init == ManagedInit::Eager;
         let mut state = Self::default();
         for ir in irs {
             match Scan::of(&ir)? {
-                scan if scan.is_finished && group.devices.is_empty() => state.finished.push(ir),
+                scan if scan.is_finished && asks_nothing_new => state.finished.push(ir),
                 scan => state.units.push((ir, scan)),
             }
         }
@@ -94,8 +97,7 @@ impl<'c, 'g> GroupState<'c, 'g> {
     fn embedded_image(&self, options: &Options) -> Result<Vec<Input>> {
         let mut images: Vec<_> = self.units.iter().flat_map(|(ir, scan)| scan.embedded_images(ir)).collect();
         if images.len() > 1 && !options.rdc && self.units.iter().all(|(_, scan)| !scan.is_relocatable) {
-            let diagnostic =
-                Diagnostic::new("one group holds several modules that the compiler has already registered");
+            let diagnostic = Diagnostic::new("one group holds several modules that are already registered");
             let diagnostic = images.iter().map(Blob::name).fold(diagnostic, Diagnostic::note);
             return Err(diagnostic.help("run fatlink on each unit by itself").into());
         }
@@ -166,7 +168,7 @@ impl<'c, 'g> GroupState<'c, 'g> {
             .zip(&entries)
             .map(|((ir, _), entries)| (ir.name.as_str(), entries.as_slice()))
             .collect();
-        let mut mismatches = check::check_units(&units, catalogue);
+        let mut mismatches = check::check(&units, catalogue);
         let is_managed = |name: &&String| {
             catalogue.iter().any(|listing| {
                 listing.symbols.get(*name).is_some_and(|symbol| symbol.kind == SymbolKind::Managed)

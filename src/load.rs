@@ -94,9 +94,8 @@ pub fn unit<'c>(context: &'c Context, blob: &Blob, options: &Options) -> Result<
             .help("put it after --device; the host side comes from --offload-host-only")
             .into());
     }
-    if !triple.is_empty()
-        && !(triple.starts_with("x86_64-") && triple.contains("linux") && !triple.ends_with("x32"))
-    {
+    let is_supported = triple.starts_with("x86_64-") && triple.contains("linux") && !triple.ends_with("x32");
+    if !triple.is_empty() && !is_supported {
         return Err(Diagnostic::new(format!(
             "{}: the host is {triple}, and fatlink supports only x86_64 Linux",
             ir.name

@@ -11,12 +11,8 @@ use crate::llvm::demangle;
 use closest::{Closest, Likeness};
 use std::cell::OnceCell;
 
-pub fn check(unit: &str, entries: &[Entry], catalogue: &[Listing]) -> Vec<Diagnostic> {
-    check_units(&[(unit, entries)], catalogue)
-}
-
 /// Checks units that share their device code.
-pub fn check_units(units: &[(&str, &[Entry])], catalogue: &[Listing]) -> Vec<Diagnostic> {
+pub fn check(units: &[(&str, &[Entry])], catalogue: &[Listing]) -> Vec<Diagnostic> {
     let catalogue: Vec<_> = catalogue.iter().filter(|listing| listing.format != Format::Opaque).collect();
     let closest = OnceCell::new();
     let closest =

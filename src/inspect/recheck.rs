@@ -32,7 +32,7 @@ fn check_module(module: &Module, users: &[(&Unit, bool)]) -> Vec<Diagnostic> {
         users.iter().map(|&(unit, is_device_link)| expected(unit, is_device_link, &catalogue)).collect();
     let units: Vec<_> =
         users.iter().zip(&entries).map(|((unit, _), entries)| (unit.source.as_str(), &entries[..])).collect();
-    check::check_units(&units, &catalogue)
+    check::check(&units, &catalogue)
 }
 
 /// A device link also has rows for the archive members that it left out, which register nothing.

@@ -143,7 +143,7 @@ fn check_stock_entries(members: &[Member], image: &Prepared) -> Result<()> {
         .zip(&entries)
         .map(|(member, entries)| (member.name.as_str(), entries.as_slice()))
         .collect();
-    let mismatches = check::check_units(&units, &image.catalogue);
+    let mismatches = check::check(&units, &image.catalogue);
     if mismatches.is_empty() { Ok(()) } else { Err(Error::Mismatch(mismatches)) }
 }
 

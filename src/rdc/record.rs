@@ -41,7 +41,6 @@ impl Field for Header {
 }
 
 pub struct Record {
-    pub runtime: &'static Runtime,
     pub priority: u16,
     pub id: u64,
     pub images: Vec<Image>,
@@ -93,12 +92,11 @@ pub fn read(section: &Blob) -> Result<Vec<Record>> {
         if Header::Version.read(&header) != VERSION {
             return Err(damaged("made by a newer fatlink; install that version"));
         }
+        Runtime::with_id(Header::Runtime.read(&header)).ok_or_else(|| damaged("unknown runtime"))?;
         let priority = u16::try_from(Header::Priority.read(&header))
             .ok()
             .filter(|&priority| priority <= crate::MAX_PRIORITY);
         let mut record = Record {
-            runtime: Runtime::with_id(Header::Runtime.read(&header))
-                .ok_or_else(|| damaged("unknown runtime"))?,
             priority: priority.ok_or_else(|| damaged("the priority is too high"))?,
             id: Header::Id.read(&header),
             images: Vec::new(),

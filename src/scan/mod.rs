@@ -69,6 +69,7 @@ impl<'c> Scan<'c> {
         let mut scan = Self::default();
         tables::scan(ir, &mut scan)?;
         if scan.is_finished {
+            scan.refuse_newcomers(ir)?;
             return Ok(scan);
         }
         entries::scan(ir, &mut scan)?;
@@ -84,6 +85,21 @@ impl<'c> Scan<'c> {
             scan.unidentified = shadows::candidates(ir, &scan);
         }
         Ok(scan)
+    }
+
+    /// `llvm-link` may have joined a finished unit with one that no one has registered.
+    fn refuse_newcomers(&self, ir: &Ir<'c>) -> Result<()> {
+        let stubs =
+            stubs::all(ir).into_iter().map(|stub| stub.key).filter(|key| !self.positions.contains_key(key));
+        let listed = ir.variables().filter_map(entries::decode).map(|(_, _, found)| found.key);
+        let Some(newcomer) = stubs.chain(listed).chain(managed::marked(ir)).next() else { return Ok(()) };
+        let diagnostic =
+            Diagnostic::new(format!("{}: fatlink has registered only a part of this file", ir.name));
+        let name = crate::llvm::demangle(&newcomer.name());
+        Err(diagnostic
+            .note(format!("`{name}` is not registered"))
+            .help("give fatlink the units before llvm-link joins them")
+            .into())
     }
 
     /// Whether the unit defines anything that belongs to device code, or may do so.
