@@ -113,7 +113,7 @@ impl<'c> Scan<'c> {
         let certain = || {
             self.unidentified
                 .iter()
-                .find(|candidate| candidate.is_certain)
+                .find(|candidate| candidate.is_evident())
                 .map(|candidate| (Kind::Variable, candidate.variable.name().into_owned()))
         };
         let named = found

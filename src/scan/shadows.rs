@@ -27,7 +27,19 @@ pub struct Candidate<'c> {
     pub variable: Value<'c>,
     size: u64,
     /// Whether the program hands it to the runtime as a device variable.
-    pub is_certain: bool,
+    is_certain: bool,
+}
+
+impl Candidate<'_> {
+    fn is_used(&self) -> bool {
+        self.variable.outer_users().iter().any(|user| !user.name_bytes().starts_with(b"llvm."))
+    }
+
+    /// Whether it is a shadow as far as the host side alone can say. Host code cannot use a
+    /// `__shared__` variable, and clang makes every shadow internal.
+    pub fn is_evident(&self) -> bool {
+        self.is_certain || self.variable.is_local() && !self.variable.global().is_constant() && self.is_used()
+    }
 }
 
 pub fn candidates<'c>(ir: &Ir<'c>, scan: &Scan<'c>) -> Vec<Candidate<'c>> {
@@ -58,15 +70,15 @@ fn reaches_symbol_call(variable: Value<'_>) -> bool {
 }
 
 pub fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listing]) -> Result<()> {
-    for Candidate { variable, size, is_certain } in std::mem::take(&mut scan.unidentified) {
+    for candidate in std::mem::take(&mut scan.unidentified) {
+        let Candidate { variable, size, is_certain } = candidate;
         let name = variable.name();
-        let is_used = || variable.outer_users().iter().any(|user| !user.name_bytes().starts_with(b"llvm."));
         // clang leaves a static that the host never names local to the device, and unregistered.
         let symbol = catalogue
             .iter()
             .filter_map(|listing| listing.symbols.get(&*name))
             .filter(|symbol| matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Managed))
-            .find(|symbol| symbol.binding != Binding::Local || is_used());
+            .find(|symbol| symbol.binding != Binding::Local || candidate.is_used());
         if is_certain || symbol.is_some() {
             // clang does not register a `const __device__` variable as constant, wherever it is placed.
             let constant =
