@@ -50,7 +50,6 @@ pub fn stop_at_bitcode(job: &mut Job, path: &Path) {
 
 pub fn settings(job: &Job) -> Codegen {
     let text = |prefix| job.joined(prefix).and_then(|value| value.to_str());
-    let targets_nvidia = job.value("-triple").is_some_and(|triple| triple.as_bytes().starts_with(b"nvptx"));
     Codegen {
         level: match text("-O") {
             None | Some("0") => 0,
@@ -65,7 +64,9 @@ pub fn settings(job: &Job) -> Codegen {
         emulated_tls: job.has("-femulated-tls"),
         stack_size_section: job.has("-fstack-size-section"),
         // That is the default for CUDA, but not for HIP.
-        fuse_float_operations: Some(text("-ffp-contract=").map_or(targets_nvidia, |mode| mode == "fast")),
+        fuse_float_operations: Some(
+            text("-ffp-contract=").map_or(targets_nvidia(job), |mode| mode == "fast"),
+        ),
         debug_compression: match text("--compress-debug-sections=") {
             Some("zlib") => Some(DebugCompression::Zlib),
             Some("zstd") => Some(DebugCompression::Zstd),
@@ -76,6 +77,10 @@ pub fn settings(job: &Job) -> Codegen {
             output: job.value("-split-dwarf-output").map(Into::into),
         }),
     }
+}
+
+pub fn targets_nvidia(job: &Job) -> bool {
+    job.value("-triple").is_some_and(|triple| triple.as_bytes().starts_with(b"nvptx"))
 }
 
 pub fn warnings(job: &Job) -> impl Iterator<Item = Diagnostic> {

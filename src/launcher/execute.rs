@@ -1,10 +1,12 @@
 //! Runs a plan's steps side by side, each as soon as its inputs exist, and reports in plan order.
 
+use super::device_code::DeviceFile;
 use super::job::Job;
-use super::plan::{DeviceFile, Plan, Step, Work};
+use super::link_line::LinkLine;
+use super::plan::{Plan, Step, Work};
 use super::slots::Slots;
 use super::transcript::Transcript;
-use super::{exit_code, header, link_line};
+use super::{exit_code, header};
 use crate::blob::Blob;
 use crate::cleanup::Scratch;
 use crate::error::{Diagnostic, Error, Result};
@@ -15,6 +17,7 @@ use crate::{console, device, llvm, output, parallel, process};
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::{ExitCode, ExitStatus, Output};
 use std::sync::OnceLock;
@@ -51,7 +54,10 @@ pub fn run(plan: &Plan, slots: &Slots, scratch: &Scratch) -> Result<ExitCode> {
         if index > first_failure.load(Ordering::Relaxed) {
             return Outcome::Skipped;
         }
-        let outcome = perform(&plan.steps[index], plan, scratch).unwrap_or_else(Outcome::Failed);
+        // Other steps would wait for ever on one that panics.
+        let outcome = catch_unwind(AssertUnwindSafe(|| perform(&plan.steps[index], plan, scratch)))
+            .unwrap_or_else(|_| Err(Diagnostic::new("stopped by the internal error above").into()))
+            .unwrap_or_else(Outcome::Failed);
         if !outcome.is_success() {
             first_failure.fetch_min(index, Ordering::Relaxed);
         }
@@ -88,7 +94,9 @@ fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
         if writes.is_empty() {
             return (0..index).collect();
         }
-        reads.iter().filter_map(|file| writers.get(file).copied()).filter(|&writer| writer != index).collect()
+        // Only an object can wait for a later step. To others, a later writer is a coincidence: /dev/null.
+        let counts = |writer: &usize| *writer < index || matches!(steps[index].work, Work::Object { .. });
+        reads.iter().filter_map(|file| writers.get(file).copied()).filter(counts).collect()
     };
     files.iter().enumerate().map(for_step).collect()
 }
@@ -119,7 +127,7 @@ fn perform(step: &Step, plan: &Plan, scratch: &Scratch) -> Result<Outcome> {
     match &step.work {
         Work::Run(job) => return run(job),
         Work::Link(job) => {
-            return run(link_line::complete(job, &plan.options, scratch)?.as_ref().unwrap_or(job));
+            return run(&LinkLine::read(job).complete(&plan.options, scratch)?);
         }
         Work::Dependencies { draft, output } => header::publish_dependencies(draft, output)?,
         Work::DeviceCode { bitcode, architecture, options, output } => {

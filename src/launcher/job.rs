@@ -8,7 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::ops::Range;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Longer command lines go through a response file; Linux promises no more than twice this.
@@ -31,6 +31,10 @@ impl Job {
 
     pub fn is_cc1(&self) -> bool {
         self.arguments.first().is_some_and(|first| first == "-cc1")
+    }
+
+    pub fn is_ptxas(&self) -> bool {
+        self.has("--gpu-name")
     }
 
     pub fn has(&self, flag: &str) -> bool {
@@ -74,6 +78,11 @@ impl Job {
     pub fn outputs(&self) -> impl Iterator<Item = &OsStr> {
         let bundled = self.arguments.iter().filter_map(|argument| strip_prefix(argument, "-output="));
         OUTPUT_OPTIONS.iter().flat_map(|option| self.values(option)).chain(bundled)
+    }
+
+    /// The output of a job that has one.
+    pub fn output(&self) -> PathBuf {
+        self.outputs().next().unwrap_or_default().into()
     }
 
     /// Every word that may name a file.

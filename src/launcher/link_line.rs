@@ -12,7 +12,7 @@ use crate::options::Options;
 use crate::runtime;
 use crate::{console, rdc};
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::Path;
 
 /// Relocations reach 2 GiB. Images of half that leave the other half to code and data.
 const HUGE_BYTES: u64 = 1 << 30;
@@ -20,40 +20,63 @@ const HUGE_BYTES: u64 = 1 << 30;
 /// With these, clang would link the device code a second time.
 const DEVICE_LINK_FLAGS: &[&str] = &["-fgpu-rdc", "-fcuda-rdc", "--offload-link", "--offload-new-driver"];
 
+const SCRIPT: &str = "fatlink-images.ld";
+
 /// These linkers know no `INSERT` command.
 const WITHOUT_SCRIPTS: &[&str] = &["gold", "mold"];
 
-/// The command with what it lacks, or nothing if it lacks nothing.
-pub fn complete(job: &Job, options: &Options, scratch: &Scratch) -> Result<Option<Job>> {
-    let mut files = link_inputs::find(job);
-    let inputs: Vec<_> = files.iter().map(|file| Input::from(&file.path)).collect();
-    let mut completed = job.clone();
-    let mut additions = Vec::new();
+/// A link command and the files that it names.
+pub struct LinkLine {
+    job: Job,
+    files: Vec<LinkInput>,
+    needs_device_link: bool,
+}
 
-    // An input that fatlink cannot read, such as an object for another CPU, is the linker's business.
-    if rdc::needs_device_link(&inputs).unwrap_or(false) {
-        let object = scratch.path().join("device-link.o");
-        let cuda_path = options.cuda_path.clone().or_else(|| job.joined("--cuda-path=").map(PathBuf::from));
-        let link = Link::new(Options { cuda_path, rdc: false, ..options.clone() });
-        console::warnings(
-            &link.group(inputs.into_iter().fold(Group::new(), Group::host)).write(&object)?.warnings,
-        );
-        leave_device_code_alone(&mut completed);
-        files.extend(link_inputs::examine(object.clone()));
-        additions.push(object.into());
+impl LinkLine {
+    pub fn read(job: &Job) -> Self {
+        let files = link_inputs::find(job);
+        let inputs: Vec<_> = files.iter().map(|file| Input::from(&file.path)).collect();
+        // An input that fatlink cannot read, such as an object for another CPU, is the linker's business.
+        let needs_device_link = rdc::needs_device_link(&inputs).unwrap_or(false);
+        Self { job: job.clone(), files, needs_device_link }
     }
-    if has_huge_images(&files) && takes_script(&completed) {
-        let script = scratch.path().join("fatlink-images.ld");
-        std::fs::write(&script, crate::LINKER_SCRIPT).map_err(Error::io("write", script.display()))?;
-        additions.extend(["-T".into(), script.into()]);
+
+    pub fn is_complete(&self) -> bool {
+        !self.needs_device_link && !self.needs_script()
     }
-    if additions.is_empty() {
-        return Ok(None);
+
+    fn needs_script(&self) -> bool {
+        takes_script(&self.job) && has_huge_images(&self.files)
     }
-    // First, so that it comes before the libraries that it needs, and before any -x.
-    let at = completed.wrapped_programs();
-    completed.arguments.splice(at..at, additions);
-    Ok(Some(completed))
+
+    /// The command with what it lacks, which is made in `scratch`.
+    pub fn complete(mut self, options: &Options, scratch: &Scratch) -> Result<Job> {
+        let mut additions = Vec::new();
+        if self.needs_device_link {
+            let object = scratch.path().join("device-link.o");
+            self.link_device_code(options, &object)?;
+            leave_device_code_alone(&mut self.job);
+            self.files.extend(link_inputs::examine(object.clone()));
+            additions.push(object.into());
+        }
+        if self.needs_script() {
+            let script = scratch.path().join(SCRIPT);
+            std::fs::write(&script, crate::LINKER_SCRIPT).map_err(Error::io("write", script.display()))?;
+            additions.extend(["-T".into(), script.into()]);
+        }
+        // First, so that it comes before the libraries that it needs, and before any -x.
+        let at = self.job.wrapped_programs();
+        self.job.arguments.splice(at..at, additions);
+        Ok(self.job)
+    }
+
+    fn link_device_code(&self, options: &Options, object: &Path) -> Result<()> {
+        let cuda_path = options.cuda_path.clone().or_else(|| self.job.joined("--cuda-path=").map(Into::into));
+        let group = self.files.iter().map(|file| &file.path).fold(Group::new(), Group::host);
+        let link = Link::new(Options { cuda_path, rdc: false, ..options.clone() }).group(group);
+        console::warnings(&link.write(object)?.warnings);
+        Ok(())
+    }
 }
 
 fn leave_device_code_alone(job: &mut Job) {
@@ -85,7 +108,7 @@ fn has_huge_images(files: &[LinkInput]) -> bool {
 fn takes_script(job: &Job) -> bool {
     let named =
         ["--linker-path=", "--ld-path=", "-fuse-ld="].into_iter().find_map(|option| job.joined(option));
-    let is_script = |word: &OsStr| word.to_string_lossy().ends_with("fatlink-images.ld");
+    let is_script = |word: &OsStr| word.to_string_lossy().ends_with(SCRIPT);
     let linker = named.unwrap_or(&job.program).to_string_lossy();
     !WITHOUT_SCRIPTS.iter().any(|name| linker.ends_with(name)) && !job.files().any(is_script)
 }

@@ -6,6 +6,7 @@
 
 pub mod ccache;
 mod codegen;
+mod device_code;
 mod execute;
 mod header;
 mod job;
@@ -22,6 +23,7 @@ use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::process;
 use job::Job;
+use link_line::LinkLine;
 use listing::Listing;
 use plan::Plan;
 use request::Request;
@@ -61,8 +63,12 @@ fn compile(request: &Request, options: &Options) -> Result<Option<ExitCode>> {
 
 /// Gives nothing if the command is complete as it is.
 fn link(job: &Job, options: &Options) -> Result<Option<ExitCode>> {
+    let line = LinkLine::read(job);
+    if line.is_complete() {
+        return Ok(None);
+    }
     let scratch = Scratch::new()?;
-    let Some(job) = link_line::complete(job, options, &scratch)? else { return Ok(None) };
+    let job = line.complete(options, &scratch)?;
     Ok(Some(exit_code(process::run_attached(&mut job.command(&scratch)?, options.verbose)?)))
 }
 

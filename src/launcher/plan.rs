@@ -7,10 +7,10 @@
 //!          host cc1 to IR -------------------------------------------------------------------- link > object
 //! ```
 //!
-//! clang's tools run unchanged, so their options keep their effect. Under `-fgpu-rdc` its packaging
-//! jobs are left out, and the link takes the cubins or the device IR.
+//! clang's tools run unchanged, so their options keep their effect.
 
 use super::codegen;
+use super::device_code::{DeviceCode, DeviceFile};
 use super::header::Header;
 use super::job::Job;
 use super::listing::{Listed, Listing, Side};
@@ -46,20 +46,6 @@ pub enum Work {
     Link(Job),
 }
 
-pub struct DeviceFile {
-    pub path: PathBuf,
-    /// Set for IR, which does not always name its architecture.
-    pub architecture: Option<String>,
-}
-
-/// What is known of one GPU source.
-#[derive(Default)]
-struct Unit {
-    devices: Vec<DeviceFile>,
-    /// Where a packaging job that is left out would have put the finished object.
-    output: Option<PathBuf>,
-}
-
 impl Plan {
     /// Gives nothing unless the jobs make host code that holds device code.
     pub fn new(
@@ -75,9 +61,8 @@ impl Plan {
         options.rdc = jobs.iter().any(|listed| listed.side.is_some() && listed.job.has("-fgpu-rdc"));
         options.verbose |= request.job.has("-v");
         options.cuda_path = options.cuda_path.or_else(|| toolkit(&jobs));
-        let packaging = if options.rdc { packaging_jobs(&jobs) } else { HashSet::new() };
-        let units = units(&jobs, &packaging);
-        if codegen::form(&host.job).is_none() || host.source == "-" || !units.contains_key(&host.source) {
+        let DeviceCode { by_source: devices, packaging, final_names } = DeviceCode::find(&jobs, options.rdc);
+        if codegen::form(&host.job).is_none() || host.source == "-" || !devices.contains_key(&host.source) {
             return Ok(None);
         }
         if options.rdc && jobs.iter().any(|listed| listed.job.has("-fopenmp-is-target-device")) {
@@ -100,8 +85,14 @@ impl Plan {
             linker.arguments.retain(|argument| !gone.contains(argument.as_os_str()));
             Step { source: String::new(), work: Work::Link(linker) }
         });
-        let mut planner =
-            Planner { plan, units, scratch, header: Header::write(scratch)?, colour: request.wants_colour() };
+        jobs.iter_mut().for_each(|listed| listed.job.rename_files(|file| final_names.get(file)));
+        let mut planner = Planner {
+            plan,
+            devices,
+            scratch,
+            header: Header::write(scratch)?,
+            colour: request.wants_colour(),
+        };
         (0..jobs.len())
             .filter(|index| !packaging.contains(index))
             .for_each(|index| planner.add(&jobs, index));
@@ -110,12 +101,8 @@ impl Plan {
     }
 }
 
-fn is_ptxas(job: &Job) -> bool {
-    job.has("--gpu-name")
-}
-
 fn toolkit(jobs: &[Listed]) -> Option<PathBuf> {
-    let ptxas = jobs.iter().find(|listed| is_ptxas(&listed.job))?;
+    let ptxas = jobs.iter().find(|listed| listed.job.is_ptxas())?;
     Some(Path::new(&ptxas.job.program).parent()?.parent()?.to_owned())
 }
 
@@ -129,64 +116,9 @@ fn llvm_options(jobs: &[Listed]) -> Vec<String> {
         .collect()
 }
 
-/// The jobs that wrap up or link relocatable device code.
-fn packaging_jobs(jobs: &[Listed]) -> HashSet<usize> {
-    let mut packaging = HashSet::new();
-    for (index, listed) in jobs.iter().enumerate().filter(|(_, listed)| listed.side.is_none()) {
-        let is_device_code = |input: &usize| packaging.contains(input) || is_device_compile(&jobs[*input]);
-        // HIP's assembler job names the bundle only inside its source.
-        let embeds_bundle =
-            listed.job.files().any(|file| Path::new(file).extension().is_some_and(|it| it == "mcin"));
-        if !is_ptxas(&listed.job) && listed.inputs.iter().any(is_device_code) || embeds_bundle {
-            packaging.insert(index);
-        }
-    }
-    packaging
-}
-
-fn is_device_compile(listed: &Listed) -> bool {
-    listed.side == Some(Side::Device) || is_ptxas(&listed.job)
-}
-
-fn output_of(job: &Job) -> PathBuf {
-    job.outputs().next().unwrap_or_default().into()
-}
-
-fn units(jobs: &[Listed], packaging: &HashSet<usize>) -> HashMap<OsString, Unit> {
-    let mut units: HashMap<OsString, Unit> = HashMap::new();
-    for (index, listed) in jobs.iter().enumerate() {
-        if !packaging.contains(&index) {
-            if let Some(image) = listed.job.value("-fcuda-include-gpubinary").filter(|_| packaging.is_empty())
-            {
-                let devices = vec![DeviceFile { path: image.into(), architecture: None }];
-                units.insert(listed.source.clone(), Unit { devices, output: None });
-            }
-            continue;
-        }
-        for input in
-            listed.inputs.iter().filter(|input| !packaging.contains(input)).map(|&input| &jobs[input])
-        {
-            let unit = units.entry(input.source.clone()).or_default();
-            let path = output_of(&input.job);
-            match (input.side, codegen::form(&input.job)) {
-                // PTX, which ptxas has made a cubin of.
-                (Some(Side::Device), Some(Emit::Assembly)) => {}
-                (Some(Side::Device), _) => {
-                    unit.devices.push(DeviceFile { path, architecture: Some(input.architecture.clone()) })
-                }
-                (None, _) if is_ptxas(&input.job) => {
-                    unit.devices.push(DeviceFile { path, architecture: None })
-                }
-                _ => unit.output = Some(output_of(&listed.job)),
-            }
-        }
-    }
-    units
-}
-
 struct Planner<'a> {
     plan: Plan,
-    units: HashMap<OsString, Unit>,
+    devices: HashMap<OsString, Vec<DeviceFile>>,
     scratch: &'a Scratch,
     header: Header,
     colour: bool,
@@ -239,7 +171,7 @@ impl Planner<'_> {
         listed: &Listed,
         temporary: &Path,
     ) -> Option<Work> {
-        let (form, output, bitcode) = (codegen::form(job), output_of(job), temporary.with_extension("bc"));
+        let (form, output, bitcode) = (codegen::form(job), job.output(), temporary.with_extension("bc"));
         let options = Options { emit: form, codegen: codegen::settings(job), ..self.plan.options.clone() };
         if side == Side::Device && options.rdc && form != Some(Emit::Assembly) {
             return None;
@@ -253,7 +185,7 @@ impl Planner<'_> {
                 output,
             });
         }
-        let unit = self.units.remove(&listed.source).unwrap_or_default();
-        Some(Work::Object { bitcode, devices: unit.devices, options, output: unit.output.unwrap_or(output) })
+        let devices = self.devices.remove(&listed.source).unwrap_or_default();
+        Some(Work::Object { bitcode, devices, options, output })
     }
 }

@@ -1,0 +1,79 @@
+//! Finds, among clang's jobs, the device code that goes into each source's object.
+//!
+//! Ordinarily that is the finished image. Under `-fgpu-rdc` it is the cubins or the IR, and the jobs
+//! that would have packaged or linked them are left out.
+
+use super::codegen;
+use super::listing::{Listed, Side};
+use crate::options::Emit;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub struct DeviceFile {
+    pub path: PathBuf,
+    /// Set for IR, which does not always name its architecture.
+    pub architecture: Option<String>,
+}
+
+#[derive(Default)]
+pub struct DeviceCode {
+    pub by_source: HashMap<OsString, Vec<DeviceFile>>,
+    /// The jobs that are left out.
+    pub packaging: HashSet<usize>,
+    /// Each host file that such a job would have packaged, and the output that it now is itself.
+    pub final_names: HashMap<OsString, OsString>,
+}
+
+impl DeviceCode {
+    pub fn find(jobs: &[Listed], rdc: bool) -> Self {
+        let mut code = Self::default();
+        // With -S or -emit-llvm, clang runs no ptxas, and embeds a fatbin without machine code.
+        let is_cuda = jobs.iter().any(|listed| codegen::targets_nvidia(&listed.job));
+        let is_for_lto = |listed: &Listed| listed.side == Some(Side::Device) && listed.job.has("-flto-unit");
+        if is_cuda && !jobs.iter().any(|listed| listed.job.is_ptxas() || is_for_lto(listed)) {
+            return code;
+        }
+        for (index, listed) in jobs.iter().enumerate() {
+            if !rdc && let Some(image) = listed.job.value("-fcuda-include-gpubinary") {
+                code.add(listed, image.into(), None);
+            } else if rdc && code.is_packaging(listed, jobs) {
+                code.packaging.insert(index);
+                code.add_inputs(listed, jobs);
+            }
+        }
+        code
+    }
+
+    fn is_packaging(&self, listed: &Listed, jobs: &[Listed]) -> bool {
+        let is_device_code = |&input: &usize| {
+            self.packaging.contains(&input)
+                || jobs[input].side == Some(Side::Device)
+                || jobs[input].job.is_ptxas()
+        };
+        // HIP's assembler job names the bundle only inside its source.
+        let embeds_bundle =
+            listed.job.files().any(|file| Path::new(file).extension() == Some("mcin".as_ref()));
+        listed.side.is_none()
+            && !listed.job.is_ptxas()
+            && (embeds_bundle || listed.inputs.iter().any(is_device_code))
+    }
+
+    fn add_inputs(&mut self, packager: &Listed, jobs: &[Listed]) {
+        for &index in &packager.inputs {
+            let (input, path) = (&jobs[index], jobs[index].job.output());
+            match (input.side, codegen::form(&input.job)) {
+                _ if self.packaging.contains(&index) => {}
+                _ if input.job.is_ptxas() => self.add(input, path, None),
+                // PTX, which ptxas has made a cubin of.
+                (Some(Side::Device), Some(Emit::Assembly)) => {}
+                (Some(Side::Device), _) => self.add(input, path, Some(input.architecture.clone())),
+                _ => drop(self.final_names.insert(path.into(), packager.job.output().into())),
+            }
+        }
+    }
+
+    fn add(&mut self, listed: &Listed, path: PathBuf, architecture: Option<String>) {
+        self.by_source.entry(listed.source.clone()).or_default().push(DeviceFile { path, architecture });
+    }
+}
