@@ -1,6 +1,10 @@
 //! Writes the finished module in the form that was asked for.
 
+mod elf;
 mod embed;
+mod merge;
+mod partition;
+mod split;
 mod stream;
 
 pub use embed::{Embedded, fill};
@@ -30,7 +34,11 @@ pub fn emit(ir: &Ir<'_>, embedded: Vec<Embedded>, form: Emit, options: &Options)
         Emit::Bitcode => serialised(bitcode_of(ir.inkwell())),
         Emit::ThinBitcode => serialised(ir.to_thin_bitcode()),
         Emit::Object | Emit::Assembly => {
-            let generated = Machine::for_host(ir, &options.codegen)?.generate(ir, form == Emit::Assembly)?;
+            let generated =
+                match (form == Emit::Object).then(|| partition::plan(ir, &options.codegen)).flatten() {
+                    Some(plan) => split::generate(ir, &plan, options)?,
+                    None => Machine::for_host(ir, &options.codegen)?.generate(ir, form == Emit::Assembly)?,
+                };
             let warnings = generated.warnings.into_iter().map(Diagnostic::new).collect();
             Ok(Output {
                 contents: stream::into_object(generated.code, sections),

@@ -75,6 +75,12 @@ unsafe extern "C" {
         operations: *const u64,
         count: usize,
     );
+    pub fn fatlink_materialize(module: LLVMModuleRef) -> bool;
+    pub fn fatlink_is_interposable(global: LLVMValueRef) -> bool;
+    pub fn fatlink_copy_symbol_attributes(to: LLVMValueRef, from: LLVMValueRef);
+    pub fn fatlink_instruction_count(function: LLVMValueRef) -> u32;
+    pub fn fatlink_has_address_taken(block: LLVMBasicBlockRef) -> bool;
+    pub fn fatlink_associated(global: LLVMValueRef) -> LLVMValueRef;
     pub fn fatlink_demangle(name: *const c_char, len: usize) -> *mut c_char;
     pub fn fatlink_function_base_name(name: *const c_char) -> *mut c_char;
 }

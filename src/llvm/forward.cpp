@@ -192,6 +192,24 @@ void fatlink_add_debug_variable(LLVMValueRef G, LLVMMetadataRef Variable, const 
       Context, unwrap<DIGlobalVariable>(Variable), DIExpression::get(Context, ArrayRef(Operations, Count))));
 }
 
+// Returns true on failure.
+bool fatlink_materialize(LLVMModuleRef M) { return errorToBool(unwrap(M)->materializeAll()); }
+bool fatlink_is_interposable(LLVMValueRef G) { return unwrap<GlobalValue>(G)->isInterposable(); }
+unsigned fatlink_instruction_count(LLVMValueRef F) { return unwrap<Function>(F)->getInstructionCount(); }
+bool fatlink_has_address_taken(LLVMBasicBlockRef B) { return unwrap(B)->hasAddressTaken(); }
+
+void fatlink_copy_symbol_attributes(LLVMValueRef ToRef, LLVMValueRef FromRef) {
+  GlobalValue *To = unwrap<GlobalValue>(ToRef), *From = unwrap<GlobalValue>(FromRef);
+  To->setVisibility(From->getVisibility());
+  To->setUnnamedAddr(From->getUnnamedAddr());
+  To->setThreadLocalMode(From->getThreadLocalMode());
+}
+
+LLVMValueRef fatlink_associated(LLVMValueRef G) {
+  MDNode *Node = unwrap<GlobalObject>(G)->getMetadata(LLVMContext::MD_associated);
+  return Node ? wrap(MetadataAsValue::get(Node->getContext(), Node)) : nullptr;
+}
+
 // The next two return malloc'ed text, or null if the name is not mangled.
 char *fatlink_demangle(const char *Name, size_t Length) { return itaniumDemangle(std::string_view(Name, Length)); }
 

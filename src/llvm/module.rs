@@ -217,7 +217,7 @@ impl<'c> Ir<'c> {
 
 impl<'c> Value<'c> {
     /// The operands of a metadata node, or the value that metadata wraps.
-    fn metadata_operands(self) -> Vec<Option<Self>> {
+    pub(super) fn metadata_operands(self) -> Vec<Option<Self>> {
         if call!(LLVMIsAMDNode(self.0)).is_null() {
             return Vec::new();
         }

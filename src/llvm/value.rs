@@ -67,9 +67,13 @@ impl<'c> Value<'c> {
     }
 
     /// The symbol, without the `\01` that marks a literal name in IR.
-    pub fn name(self) -> Cow<'c, str> {
+    pub fn symbol(self) -> &'c [u8] {
         let name = self.name_bytes();
-        String::from_utf8_lossy(name.strip_prefix(b"\x01").unwrap_or(name))
+        name.strip_prefix(b"\x01").unwrap_or(name)
+    }
+
+    pub fn name(self) -> Cow<'c, str> {
+        String::from_utf8_lossy(self.symbol())
     }
 
     /// The name in IR with a suffix, byte for byte.

@@ -1,0 +1,189 @@
+//! Joins the objects of a module's parts into one, as `ld -r` would, so that no linker is needed.
+//!
+//! Sections of one name are concatenated, because some tools expect a single `.eh_frame` or
+//! `.debug_info`. Those that the linker must be able to discard or order by themselves stay apart.
+
+use super::elf::{
+    Group, Object, Place, Relocation, SHT_LLVM_CALL_GRAPH_PROFILE, Section, SectionKind, Symbol, UNDEFINED,
+};
+use foldhash::{HashMap, HashSet};
+use object::elf;
+use std::borrow::Cow;
+
+type Name<'a> = Cow<'a, [u8]>;
+
+/// Every part has the same copy of these.
+const ABOUT_THE_MODULE: [&[u8]; 5] =
+    [b".comment", b".note.gnu.property", b".deplibs", b".linker-options", b".GCC.command.line"];
+
+/// Where a part's section has gone.
+#[derive(Clone, Copy)]
+struct Placement {
+    section: usize,
+    offset: u64,
+    /// An earlier part had the same contents, and this copy was dropped.
+    is_repeat: bool,
+}
+
+struct Merger<'a> {
+    whole: Object<'a>,
+    /// The sections that later parts extend, by name and kind, or repeat, also by their comdat.
+    sections: HashMap<(Name<'a>, SectionKind, Option<usize>), usize>,
+    comdats: HashMap<Name<'a>, usize>,
+    globals: HashMap<Name<'a>, usize>,
+    section_symbols: HashMap<usize, usize>,
+}
+
+pub fn merge<'a>(parts: impl IntoIterator<Item = Object<'a>>) -> Object<'a> {
+    let mut parts = parts.into_iter().peekable();
+    let first = parts.peek().expect("there is a part");
+    let whole = Object {
+        header: first.header,
+        sections: Vec::new(),
+        groups: Vec::new(),
+        symbols: first.symbols[..1].to_vec(),
+        address_significant: None,
+    };
+    let (sections, comdats, globals, section_symbols) = Default::default();
+    let mut merger = Merger { whole, sections, comdats, globals, section_symbols };
+    parts.for_each(|part| merger.add(part));
+    if let Some(symbols) = &mut merger.whole.address_significant {
+        symbols.sort_unstable();
+        symbols.dedup();
+    }
+    merger.whole
+}
+
+impl<'a> Merger<'a> {
+    fn add(&mut self, mut part: Object<'a>) {
+        // A part that uses a GNU extension says so.
+        let abi = &mut self.whole.header.e_ident.os_abi;
+        *abi = part.header.e_ident.os_abi.max(*abi);
+
+        let first_new_group = self.whole.groups.len();
+        let groups: Vec<_> = part.groups.iter().map(|&group| self.add_group(group, &part)).collect();
+        let relocations: Vec<_> =
+            part.sections.iter_mut().map(|section| std::mem::take(&mut section.relocations)).collect();
+        let links: Vec<_> = part.sections.iter().map(|section| section.linked_to).collect();
+        let placements = self.add_sections(part.sections, &groups, first_new_group);
+        let symbols: Vec<_> =
+            part.symbols.into_iter().map(|symbol| self.add_symbol(symbol, &placements, &groups)).collect();
+
+        for group in &mut self.whole.groups[first_new_group..] {
+            group.signature = symbols[group.signature].0;
+        }
+        for ((placement, relocations), link) in placements.iter().zip(relocations).zip(links) {
+            if placement.is_repeat {
+                continue;
+            }
+            let section = &mut self.whole.sections[placement.section];
+            section.linked_to = link.map(|link| placements[link].section);
+            section.relocations.extend(relocations.into_iter().map(|relocation| {
+                let (symbol, shift) = symbols[relocation.symbol];
+                let (offset, addend) =
+                    (relocation.offset + placement.offset, relocation.addend + shift as i64);
+                Relocation { offset, symbol, addend, ..relocation }
+            }));
+        }
+        if let Some(significant) = part.address_significant {
+            let all = self.whole.address_significant.get_or_insert_default();
+            all.extend(significant.into_iter().map(|symbol| symbols[symbol].0));
+        }
+    }
+
+    /// The code generator makes some comdats itself, such as `DW.ref.*` and thunks, in each part.
+    fn add_group(&mut self, group: Group, part: &Object<'a>) -> usize {
+        let (next, name) = (self.whole.groups.len(), &part.symbols[group.signature].name);
+        let is_shared = group.flags == elf::GRP_COMDAT && !name.is_empty();
+        let index = if is_shared { *self.comdats.entry(name.clone()).or_insert(next) } else { next };
+        if index == next {
+            self.whole.groups.push(group);
+        }
+        index
+    }
+
+    fn add_sections(
+        &mut self,
+        sections: Vec<Section<'a>>,
+        groups: &[usize],
+        first_new_group: usize,
+    ) -> Vec<Placement> {
+        // With -fno-unique-section-names, each function has a `.text` of its own.
+        let mut seen = HashSet::default();
+        let ungrouped = sections.iter().filter(|section| section.group.is_none());
+        let ambiguous: HashSet<_> =
+            ungrouped.map(|section| &section.name).filter(|&name| !seen.insert(name)).cloned().collect();
+
+        let place = |mut section: Section<'a>| {
+            section.group = section.group.map(|group| groups[group]);
+            let is_repeat = section.group.is_some_and(|group| group < first_new_group)
+                || section.kind.ty == SHT_LLVM_CALL_GRAPH_PROFILE
+                || ABOUT_THE_MODULE.contains(&&*section.name);
+            let stays_apart = section.group.is_some()
+                || section.kind.flags.contains(elf::SHF_LINK_ORDER)
+                || ambiguous.contains(&section.name);
+            let next = self.whole.sections.len();
+            let earlier = if stays_apart && section.group.is_none() {
+                next
+            } else {
+                *self.sections.entry((section.name.clone(), section.kind, section.group)).or_insert(next)
+            };
+            if earlier != next && is_repeat {
+                Placement { section: earlier, offset: 0, is_repeat: true }
+            } else if earlier != next && !stays_apart {
+                Placement {
+                    section: earlier,
+                    offset: self.whole.sections[earlier].append(&section),
+                    is_repeat: false,
+                }
+            } else {
+                self.whole.sections.push(section);
+                Placement { section: next, offset: 0, is_repeat: false }
+            }
+        };
+        sections.into_iter().map(place).collect()
+    }
+
+    /// Returns the symbol's new index, and what references to it must add.
+    fn add_symbol(
+        &mut self,
+        mut symbol: Symbol<'a>,
+        placements: &[Placement],
+        groups: &[usize],
+    ) -> (usize, u64) {
+        let next = self.whole.symbols.len();
+        let mut shift = 0;
+        match &mut symbol.place {
+            Place::Section(section) => {
+                (shift, *section) = (placements[*section].offset, placements[*section].section)
+            }
+            Place::Group(group) => *group = groups[*group],
+            Place::Special(_) => {}
+        }
+        let index = match (symbol.info.st_type(), symbol.place) {
+            (elf::STT_SECTION, Place::Section(section)) => {
+                *self.section_symbols.entry(section).or_insert(next)
+            }
+            (_, UNDEFINED) if symbol.name.is_empty() => 0,
+            _ => {
+                symbol.value += std::mem::take(&mut shift);
+                if symbol.is_local() {
+                    next
+                } else {
+                    *self.globals.entry(symbol.name.clone()).or_insert(next)
+                }
+            }
+        };
+        match self.whole.symbols.get_mut(index) {
+            None => self.whole.symbols.push(symbol),
+            Some(earlier) if earlier.place == UNDEFINED && says_more(&symbol) => *earlier = symbol,
+            Some(_) => {}
+        }
+        (index, shift)
+    }
+}
+
+/// Whether a symbol is defined, or at least known to be thread-local.
+fn says_more(symbol: &Symbol<'_>) -> bool {
+    symbol.place != UNDEFINED || symbol.info.st_type() != elf::STT_NOTYPE
+}

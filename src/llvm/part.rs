@@ -1,0 +1,109 @@
+//! What it takes to generate a module's code in parts.
+
+use super::{Block, Ir, Value, bytes, call, ffi};
+use inkwell::GlobalVisibility;
+use inkwell::context::Context;
+use inkwell::module::{Linkage, Module};
+use llvm_sys::core::*;
+use std::ptr::null_mut;
+
+impl<'c> Ir<'c> {
+    /// Reads bitcode that this process has written, without the bodies of its functions.
+    pub fn parse_lazily(context: &'c Context, bitcode: &'c [u8], name: &str) -> Self {
+        let (start, mut module) = (bitcode.as_ptr().cast(), null_mut());
+        let buffer =
+            call!(LLVMCreateMemoryBufferWithMemoryRange(start, bitcode.len(), c"fatlink".as_ptr(), 0));
+        let failed =
+            call!(llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2(context.raw(), buffer, &mut module));
+        assert_eq!(failed, 0, "LLVM reads its own bitcode");
+        Self::wrap(call!(Module::new(module)), name)
+    }
+
+    /// Reads the bodies of the functions that are still definitions.
+    pub fn finish_parsing(&self) {
+        assert!(!call!(ffi::fatlink_materialize(self.raw())), "LLVM reads its own bitcode");
+    }
+
+    /// Keeps a definition out of this module's object, and returns what stands for it. Code reaches
+    /// it as before, and a variable keeps its value and its debug information.
+    pub fn leave_to_another_object(&self, global: Value<'c>) -> Value<'c> {
+        let is_near = call!(ffi::fatlink_is_dso_local(global.0));
+        let reference = if global.is_alias() { self.replace_with_declaration(global) } else { global };
+        reference.set_comdat(None);
+        if reference.initializer().is_some() && !call!(ffi::fatlink_is_interposable(reference.0)) {
+            reference.global().set_linkage(Linkage::AvailableExternally);
+        } else {
+            reference.remove_definition();
+        }
+        call!(ffi::fatlink_set_dso_local(reference.0, is_near));
+        reference
+    }
+
+    fn replace_with_declaration(&self, alias: Value<'c>) -> Value<'c> {
+        let (name, ty) = (alias.name_bytes().to_vec(), alias.value_type());
+        let declaration = match call!(LLVMGetTypeKind(ty.0)) {
+            llvm_sys::LLVMTypeKind::LLVMFunctionTypeKind => self.add_function("", ty),
+            _ => self.add_variable("", ty, alias.ty().address_space()),
+        };
+        call!(ffi::fatlink_copy_symbol_attributes(declaration.0, alias.0));
+        alias.replace_uses_with(declaration);
+        alias.erase();
+        declaration.set_name(name);
+        declaration
+    }
+
+    /// The function or variable that a global is, or that its aliases lead to.
+    pub fn object_behind(&self, mut global: Value<'c>) -> Option<Value<'c>> {
+        while global.is_alias() {
+            global = self.base_and_offset(global.operand(0)?).0;
+        }
+        global.is_global().then_some(global)
+    }
+
+    /// Under `-fno-semantic-interposition`, code refers to `name$local`, which only the definition's object has.
+    pub fn is_reached_by_local_alias(&self, global: Value<'c>) -> bool {
+        call!(ffi::fatlink_is_dso_local(global.0))
+            && global.is_defined()
+            && global.linkage() == Linkage::External
+            && global.global().get_visibility() == GlobalVisibility::Default
+            && self.flag("PIE Level").is_none()
+            && self.is_position_independent()
+    }
+
+    pub fn has_ifuncs(&self) -> bool {
+        !call!(LLVMGetFirstGlobalIFunc(self.raw())).is_null()
+    }
+
+    pub fn module_assembly(&self) -> &[u8] {
+        let mut len = 0;
+        call!(bytes(LLVMGetModuleInlineAsm(self.raw(), &mut len), len))
+    }
+}
+
+impl<'c> Value<'c> {
+    pub fn instruction_count(self) -> usize {
+        assert!(self.is_function());
+        call!(ffi::fatlink_instruction_count(self.0)) as usize
+    }
+
+    /// The text of the inline assembly that an instruction calls.
+    pub fn inline_assembly(self) -> Option<&'c [u8]> {
+        let callee = self.operand(self.operand_count().checked_sub(1)?)?;
+        let mut len = 0;
+        (callee.kind() == llvm_sys::LLVMValueKind::LLVMInlineAsmValueKind)
+            .then(|| call!(bytes(LLVMGetInlineAsmAsmString(callee.0, &mut len), len)))
+    }
+
+    /// The target of a global's `!associated`.
+    pub fn associated(self) -> Option<Self> {
+        let node =
+            (self.is_function() || self.is_variable()).then(|| call!(ffi::fatlink_associated(self.0)))?;
+        *Self::maybe(node)?.metadata_operands().first()?
+    }
+}
+
+impl Block<'_> {
+    pub fn has_address_taken(self) -> bool {
+        call!(ffi::fatlink_has_address_taken(self.0))
+    }
+}
