@@ -29,6 +29,8 @@ fn main() {
     }
     build.cpp(true).debug(false).opt_level(2).file("src/llvm/forward.cpp").compile("fatlink_forward");
 
+    // Relocating LLVM's tables would take a third of a small unit's time.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
     println!("cargo::rerun-if-changed=src/llvm/forward.cpp");
     println!("cargo::rustc-env=FATLINK_LLVM_BINDIR={}", ask("--bindir"));
 }

@@ -25,6 +25,7 @@ struct Placement {
     is_repeat: bool,
 }
 
+#[derive(Default)]
 struct Merger<'a> {
     whole: Object<'a>,
     /// The sections that later parts extend, by name and kind, or repeat, also by their comdat.
@@ -35,18 +36,8 @@ struct Merger<'a> {
 }
 
 pub fn merge<'a>(parts: impl IntoIterator<Item = Object<'a>>) -> Object<'a> {
-    let mut parts = parts.into_iter().peekable();
-    let first = parts.peek().expect("there is a part");
-    let whole = Object {
-        header: first.header,
-        sections: Vec::new(),
-        groups: Vec::new(),
-        symbols: first.symbols[..1].to_vec(),
-        address_significant: None,
-    };
-    let (sections, comdats, globals, section_symbols) = Default::default();
-    let mut merger = Merger { whole, sections, comdats, globals, section_symbols };
-    parts.for_each(|part| merger.add(part));
+    let mut merger = Merger::default();
+    parts.into_iter().for_each(|part| merger.add(part));
     if let Some(symbols) = &mut merger.whole.address_significant {
         symbols.sort_unstable();
         symbols.dedup();
@@ -57,8 +48,7 @@ pub fn merge<'a>(parts: impl IntoIterator<Item = Object<'a>>) -> Object<'a> {
 impl<'a> Merger<'a> {
     fn add(&mut self, mut part: Object<'a>) {
         // A part that uses a GNU extension says so.
-        let abi = &mut self.whole.header.e_ident.os_abi;
-        *abi = part.header.e_ident.os_abi.max(*abi);
+        self.whole.abi = self.whole.abi.max(part.abi);
 
         let first_new_group = self.whole.groups.len();
         let groups: Vec<_> = part.groups.iter().map(|&group| self.add_group(group, &part)).collect();

@@ -2,6 +2,7 @@
 
 mod elf;
 mod embed;
+mod entries;
 mod merge;
 mod partition;
 mod split;
@@ -34,11 +35,11 @@ pub fn emit(ir: &Ir<'_>, embedded: Vec<Embedded>, form: Emit, options: &Options)
         Emit::Bitcode => serialised(bitcode_of(ir.inkwell())),
         Emit::ThinBitcode => serialised(ir.to_thin_bitcode()),
         Emit::Object | Emit::Assembly => {
-            let generated =
-                match (form == Emit::Object).then(|| partition::plan(ir, &options.codegen)).flatten() {
-                    Some(plan) => split::generate(ir, &plan, options)?,
-                    None => Machine::for_host(ir, &options.codegen)?.generate(ir, form == Emit::Assembly)?,
-                };
+            let generated = if form == Emit::Object {
+                split::generate_object(ir, options)?
+            } else {
+                Machine::for_host(ir, &options.codegen)?.generate(ir, true)?
+            };
             let warnings = generated.warnings.into_iter().map(Diagnostic::new).collect();
             Ok(Output {
                 contents: stream::into_object(generated.code, sections),

@@ -79,7 +79,7 @@ fn cluster<'c>(ir: &Ir<'c>, global: Value<'c>) -> Cluster<'c> {
 }
 
 /// LLVM leaves out a constructor whose key is defined elsewhere, and `!associated` needs its target's section.
-fn tied_to_data<'c>(ir: &Ir<'c>) -> Vec<Value<'c>> {
+pub fn tied_to_data<'c>(ir: &Ir<'c>) -> Vec<Value<'c>> {
     let entries = ["llvm.global_ctors", "llvm.global_dtors"].into_iter().flat_map(|list| ir.list(list));
     let keys = entries.filter_map(|entry| entry.element(2));
     let associated = ir.globals().filter_map(|global| Some([global, global.associated()?])).flatten();
@@ -91,7 +91,6 @@ fn can_split(ir: &Ir<'_>, codegen: &Codegen) -> bool {
     let only_declares = |line: &str| line.strip_prefix(".globl ").is_some_and(|name| !name.contains(';'));
     codegen.split_dwarf.is_none()
         && codegen.debug_compression.is_none()
-        && !codegen.emulated_tls
         && !ir.has_ifuncs()
         && String::from_utf8_lossy(ir.module_assembly()).lines().all(only_declares)
         && ir

@@ -1,12 +1,13 @@
-//! Generates a large module's code on several cores.
+//! Generates an object in parts: a large module's functions on several cores, and the stubs' entries.
 //!
 //! An LLVM context serves one thread. So the module is written as bitcode, and each part reads from
 //! it only its own functions. Local symbols are hidden globals meanwhile, so that parts can refer to
 //! one another's, and become local again in the merged object.
 
 use super::elf::Object;
+use super::entries;
 use super::merge::merge;
-use super::partition::Plan;
+use super::partition::{self, Plan};
 use crate::error::Result;
 use crate::llvm::{Generated, Ir, Machine, bitcode_of};
 use crate::options::Options;
@@ -19,30 +20,45 @@ use object::elf;
 /// Linkers drop symbols that start with this.
 const PRIVATE_PREFIX: &[u8] = b".L";
 
-pub fn generate(ir: &Ir<'_>, plan: &Plan, options: &Options) -> Result<Generated> {
-    let locals = expose_locals(ir);
+pub fn generate_object(ir: &Ir<'_>, options: &Options) -> Result<Generated> {
+    let codegen = &options.codegen;
+    let whole = || Machine::for_host(ir, codegen)?.generate(ir, false);
+    // These derive further symbols from a local one, which would stay exposed.
+    if codegen.emulated_tls || ir.flag("kcfi").is_some() {
+        return whole();
+    }
+    let entries = entries::find(ir, codegen);
+    let mut locals = if entries.is_empty() { HashMap::default() } else { expose_locals(ir) };
+    let assembled = (!entries.is_empty()).then(|| entries::assemble(ir, &entries, codegen));
+    let parts = match partition::plan(ir, codegen) {
+        Some(plan) => {
+            locals.extend(expose_locals(ir));
+            generate_parts(ir, &plan, options)?
+        }
+        None if assembled.is_some() => vec![whole()?],
+        None => return whole(),
+    };
+
+    let mut object = merge(parts.iter().map(|part| Object::read(&part.code)).chain(assembled));
+    restore_locals(&mut object, &locals);
+    let code = object.write();
+    Ok(parts.into_iter().fold(
+        Generated { code, split_dwarf: None, warnings: Vec::new() },
+        |mut all, part| {
+            all.split_dwarf = part.split_dwarf;
+            all.warnings.extend(part.warnings);
+            all
+        },
+    ))
+}
+
+fn generate_parts(ir: &Ir<'_>, plan: &Plan, options: &Options) -> Result<Vec<Generated>> {
     let (bitcode, name) = (bitcode_of(ir.inkwell()), &ir.name);
-    let parts = parallel::map(options.job_count(), (0..plan.parts).collect(), |part| {
+    parallel::map(options.job_count(), (0..plan.parts).collect(), |part| {
         let context = Context::create();
         let ir = Ir::parse_lazily(&context, &bitcode, name);
         keep_part(&ir, plan, part);
         Machine::for_host(&ir, &options.codegen)?.generate(&ir, false)
-    })?;
-    drop(bitcode);
-
-    let mut object = merge(parts.iter().map(|part| Object::read(&part.code)));
-    for symbol in object.symbols.iter_mut().filter(|symbol| !symbol.is_local()) {
-        let Some(&linkage) = locals.get(&*symbol.name) else { continue };
-        (symbol.info, symbol.other) = (elf::STB_LOCAL | symbol.info.st_type(), elf::SymbolOther(0));
-        if linkage == Linkage::Private {
-            symbol.name = [PRIVATE_PREFIX, &symbol.name].concat().into();
-        }
-    }
-    let code = object.write();
-    Ok(Generated {
-        code,
-        split_dwarf: None,
-        warnings: parts.into_iter().flat_map(|part| part.warnings).collect(),
     })
 }
 
@@ -58,6 +74,16 @@ fn expose_locals(ir: &Ir<'_>) -> HashMap<Vec<u8>, Linkage> {
         global.hide(Linkage::External);
     }
     locals
+}
+
+fn restore_locals(object: &mut Object<'_>, locals: &HashMap<Vec<u8>, Linkage>) {
+    for symbol in object.symbols.iter_mut().filter(|symbol| !symbol.is_local()) {
+        let Some(&linkage) = locals.get(&*symbol.name) else { continue };
+        (symbol.info, symbol.other) = (elf::STB_LOCAL | symbol.info.st_type(), elf::SymbolOther(0));
+        if linkage == Linkage::Private {
+            symbol.name = [PRIVATE_PREFIX, &symbol.name].concat().into();
+        }
+    }
 }
 
 /// Leaves only references to what other parts define.

@@ -80,6 +80,8 @@ unsafe extern "C" {
     pub fn fatlink_copy_symbol_attributes(to: LLVMValueRef, from: LLVMValueRef);
     pub fn fatlink_instruction_count(function: LLVMValueRef) -> u32;
     pub fn fatlink_has_address_taken(block: LLVMBasicBlockRef) -> bool;
+    pub fn fatlink_has_metadata(global: LLVMValueRef) -> bool;
+    pub fn fatlink_comdat_name(comdat: LLVMComdatRef, len: *mut usize) -> *const c_char;
     pub fn fatlink_associated(global: LLVMValueRef) -> LLVMValueRef;
     pub fn fatlink_demangle(name: *const c_char, len: usize) -> *mut c_char;
     pub fn fatlink_function_base_name(name: *const c_char) -> *mut c_char;

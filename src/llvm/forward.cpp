@@ -198,6 +198,13 @@ bool fatlink_is_interposable(LLVMValueRef G) { return unwrap<GlobalValue>(G)->is
 unsigned fatlink_instruction_count(LLVMValueRef F) { return unwrap<Function>(F)->getInstructionCount(); }
 bool fatlink_has_address_taken(LLVMBasicBlockRef B) { return unwrap(B)->hasAddressTaken(); }
 
+bool fatlink_has_metadata(LLVMValueRef G) { return unwrap<GlobalObject>(G)->hasMetadata(); }
+
+const char *fatlink_comdat_name(LLVMComdatRef C, size_t *Length) {
+  *Length = unwrap(C)->getName().size();
+  return unwrap(C)->getName().data();
+}
+
 void fatlink_copy_symbol_attributes(LLVMValueRef ToRef, LLVMValueRef FromRef) {
   GlobalValue *To = unwrap<GlobalValue>(ToRef), *From = unwrap<GlobalValue>(FromRef);
   To->setVisibility(From->getVisibility());

@@ -89,6 +89,16 @@ impl<'c> Value<'c> {
         call!(ffi::fatlink_set_only_reads_inaccessible_memory(self.raw_function()));
     }
 
+    /// Whether this is still as [`Ir::move_body`] makes it, so that `caller` can jump to it.
+    pub fn is_moved_body_for(self, caller: Self) -> bool {
+        let convention = |function: Self| call!(LLVMGetFunctionCallConv(function.raw_function()));
+        let key_index = call!(LLVMCountParams(caller.raw_function())) + 1;
+        self.is_function()
+            && self.is_local()
+            && [self, caller].map(convention) == [LLVMCallConv::LLVMCCallConv as u32; 2]
+            && !call!(LLVMGetEnumAttributeAtIndex(self.0, key_index, attribute_kind("nest"))).is_null()
+    }
+
     pub fn clone_function(self) -> Self {
         Self::new(call!(ffi::fatlink_clone_function(self.raw_function())))
     }

@@ -18,6 +18,15 @@ const DW_OP_DEREF: u64 = 6;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Comdat(LLVMComdatRef);
 
+impl Comdat {
+    /// Whether this is the usual kind, of which the linker keeps one, under the name of `global`.
+    pub fn is_named_after(self, global: Value<'_>) -> bool {
+        let mut len = 0;
+        call!(LLVMGetComdatSelectionKind(self.0)) == LLVMComdatSelectionKind::LLVMAnyComdatSelectionKind
+            && call!(bytes(ffi::fatlink_comdat_name(self.0, &mut len), len)) == global.symbol()
+    }
+}
+
 impl<'c> Value<'c> {
     /// inkwell's view of a global, for its plain properties.
     pub fn global(self) -> GlobalValue<'c> {

@@ -27,7 +27,7 @@ impl<'c> Ir<'c> {
     /// Keeps a definition out of this module's object, and returns what stands for it. Code reaches
     /// it as before, and a variable keeps its value and its debug information.
     pub fn leave_to_another_object(&self, global: Value<'c>) -> Value<'c> {
-        let is_near = call!(ffi::fatlink_is_dso_local(global.0));
+        let is_near = global.is_dso_local();
         let reference = if global.is_alias() { self.replace_with_declaration(global) } else { global };
         reference.set_comdat(None);
         if reference.initializer().is_some() && !call!(ffi::fatlink_is_interposable(reference.0)) {
@@ -62,7 +62,7 @@ impl<'c> Ir<'c> {
 
     /// Under `-fno-semantic-interposition`, code refers to `name$local`, which only the definition's object has.
     pub fn is_reached_by_local_alias(&self, global: Value<'c>) -> bool {
-        call!(ffi::fatlink_is_dso_local(global.0))
+        global.is_dso_local()
             && global.is_defined()
             && global.linkage() == Linkage::External
             && global.global().get_visibility() == GlobalVisibility::Default
@@ -81,6 +81,22 @@ impl<'c> Ir<'c> {
 }
 
 impl<'c> Value<'c> {
+    pub fn is_dso_local(self) -> bool {
+        assert!(self.is_global());
+        call!(ffi::fatlink_is_dso_local(self.0))
+    }
+
+    /// Whether a function has no metadata, section, alignment or data before its code.
+    pub fn is_plain_function(self) -> bool {
+        assert!(self.is_function());
+        !call!(
+            ffi::fatlink_has_metadata(self.0)
+                || LLVMHasPrefixData(self.0) != 0
+                || LLVMHasPrologueData(self.0) != 0
+        ) && self.section().is_empty()
+            && self.global().get_alignment() == 0
+    }
+
     pub fn instruction_count(self) -> usize {
         assert!(self.is_function());
         call!(ffi::fatlink_instruction_count(self.0)) as usize

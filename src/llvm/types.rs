@@ -7,7 +7,7 @@ use llvm_sys::prelude::LLVMTypeRef;
 use llvm_sys::target::*;
 use std::marker::PhantomData;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type<'c>(pub(super) LLVMTypeRef, PhantomData<&'c ()>);
 
 impl<'c> Type<'c> {

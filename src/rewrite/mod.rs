@@ -13,7 +13,7 @@ pub mod managed;
 pub mod patch;
 mod register_loop;
 mod speculation;
-mod stubs;
+pub mod stubs;
 pub mod supersede;
 mod table;
 mod twins;

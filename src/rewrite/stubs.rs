@@ -12,22 +12,49 @@
 
 use super::home::Module;
 use crate::inventory::Kind;
-use crate::llvm::{Code, FunctionOrder, Ir};
+use crate::llvm::{Code, FunctionOrder, Ir, Value};
 use crate::scan::stubs::{self, Stub};
 use crate::scan::tables;
 use inkwell::module::Linkage;
 
+const MARKS: &str = "__fatlink_marks";
+
+/// A stub that does nothing but read its mark and call a shared body.
+pub struct Entry<'c> {
+    pub function: Value<'c>,
+    /// The array, and the offset in it.
+    pub mark: (Value<'c>, i64),
+    pub key: Value<'c>,
+    pub body: Value<'c>,
+}
+
+impl<'c> Entry<'c> {
+    pub fn of(ir: &Ir<'c>, function: Value<'c>) -> Option<Self> {
+        let mut code = function.instructions();
+        let (load, call, end) = (code.next().filter(|load| load.is_load())?, code.next()?, code.next()?);
+        let (mark, body) = (ir.base_and_offset(load.operand(0)?), call.callee()?);
+        let mut arguments = call.arguments();
+        let key = arguments.pop().filter(|key| key.is_defined())?;
+        let is_entry = mark.0.name_bytes().starts_with(MARKS.as_bytes())
+            && end.is_return()
+            && body.is_moved_body_for(function)
+            && arguments == function.parameters();
+        is_entry.then_some(Self { function, mark, key, body })
+    }
+}
+
 pub fn share_bodies(ir: &Ir<'_>) {
     let order = FunctionOrder::new();
     let mut classes: Vec<Vec<Stub<'_>>> = Vec::new();
-    // Positions in `classes`, sorted by body.
-    let mut sorted: Vec<usize> = Vec::new();
+    // Positions in `classes`, sorted by body. The order alone would take a pointer for an `i64`.
+    let mut by_type: foldhash::HashMap<_, Vec<usize>> = Default::default();
     for stub in stubs::all(ir) {
         let parameters: Vec<_> = stub.function.parameters().iter().map(|parameter| parameter.ty()).collect();
         if stub.function.value_type() != ir.void().function(&parameters) {
             continue;
         }
         stub.launch.set_operand(0, ir.null());
+        let sorted = by_type.entry(stub.function.value_type()).or_default();
         match sorted.binary_search_by(|&class| order.compare(classes[class][0].function, stub.function)) {
             Ok(position) => classes[sorted[position]].push(stub),
             Err(position) => {
@@ -65,7 +92,7 @@ pub fn make_distinct(ir: &Ir<'_>, modules: &[Module]) {
     if functions.is_empty() {
         return;
     }
-    let marks = ir.define("__fatlink_marks", ir.int_type(8).array(functions.len()).zero(), Linkage::Internal);
+    let marks = ir.define(MARKS, ir.int_type(8).array(functions.len()).zero(), Linkage::Internal);
     // Or an optimiser would make it constant, and a linker could fold it with another unit's.
     marks.global().set_externally_initialized(true);
     for (index, function) in functions.into_iter().enumerate() {

@@ -7,17 +7,18 @@ mod read;
 mod write;
 
 use object::LittleEndian as LE;
-use object::elf::{self, FileHeader64, SectionFlags, SectionType, SymbolInfo, SymbolOther, SymbolSection};
+use object::elf::{self, SectionFlags, SectionType, SymbolInfo, SymbolOther, SymbolSection};
 use std::borrow::Cow;
 
 const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
 pub const SHT_LLVM_CALL_GRAPH_PROFILE: SectionType = SectionType(0x6fff_4c09);
 
+#[derive(Default)]
 pub struct Object<'a> {
-    pub header: FileHeader64<LE>,
+    pub abi: elf::OsAbi,
     pub sections: Vec<Section<'a>>,
     pub groups: Vec<Group>,
-    /// The first is ELF's null symbol.
+    /// ELF's null symbol, if it is there, comes first.
     pub symbols: Vec<Symbol<'a>>,
     /// The symbols whose address matters, if the object says so.
     pub address_significant: Option<Vec<usize>>,
@@ -79,13 +80,27 @@ pub struct Symbol<'a> {
     pub size: u64,
 }
 
-impl Symbol<'_> {
+impl<'a> Symbol<'a> {
+    pub fn new(name: &'a [u8], info: SymbolInfo, place: Place) -> Self {
+        Self { name: name.into(), info, other: SymbolOther(0), place, value: 0, size: 0 }
+    }
+
     pub fn is_local(&self) -> bool {
         self.info.st_bind() == elf::STB_LOCAL
     }
 }
 
 impl Section<'_> {
+    pub fn new(name: Vec<u8>, kind: SectionKind, alignment: u64) -> Self {
+        let (data, relocations) = Default::default();
+        Self { name: name.into(), kind, alignment, size: 0, data, relocations, group: None, linked_to: None }
+    }
+
+    pub fn extend(&mut self, bytes: &[u8]) {
+        self.data.to_mut().extend_from_slice(bytes);
+        self.size += bytes.len() as u64;
+    }
+
     /// Adds another section's contents, without its relocations, and returns where they start.
     pub fn append(&mut self, other: &Section<'_>) -> u64 {
         const TRAP: u8 = 0xcc;

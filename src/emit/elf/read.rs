@@ -77,7 +77,7 @@ impl<'a> Object<'a> {
             })
         });
         Ok(Self {
-            header: *header,
+            abi: header.e_ident.os_abi,
             sections,
             groups,
             symbols: symbols.collect::<Result<_>>()?,

@@ -53,7 +53,7 @@ impl Object<'_> {
             file.add(with_link(header(name, kind, 1), SYMBOLS, 0), &data);
         }
         self.write_symbols(&order, first_global, &numbers, &mut file);
-        file.finish(self.header)
+        file.finish(self.abi)
     }
 
     fn number(&self, symbol_order: &[usize], file: &mut File) -> Numbers {
@@ -171,7 +171,7 @@ impl File {
         self.headers.push(header);
     }
 
-    fn finish(mut self, mut file_header: FileHeader64<LE>) -> Vec<u8> {
+    fn finish(mut self, os_abi: elf::OsAbi) -> Vec<u8> {
         let table = header(self.string(&[b".strtab"]), table_kind(elf::SHT_STRTAB, 0), 1);
         let strings = std::mem::take(&mut self.strings);
         self.headers[STRINGS as usize] = self.place(table, &strings);
@@ -181,9 +181,30 @@ impl File {
         if count.is_none() {
             headers[0].sh_size = (headers.len() as u64).into();
         }
-        file_header.e_shnum = count.unwrap_or(0).into();
-        file_header.e_shstrndx = SymbolSection::new(STRINGS).into();
-        file_header.e_shoff = self.append(bytes_of_slice(&headers), 8).into();
+        let file_header = FileHeader64::<LE> {
+            e_ident: elf::Ident {
+                magic: elf::ELFMAG,
+                class: elf::ELFCLASS64,
+                data: elf::ELFDATA2LSB,
+                version: elf::EV_CURRENT,
+                os_abi,
+                abi_version: 0,
+                padding: [0; 7],
+            },
+            e_type: elf::ET_REL.into(),
+            e_machine: elf::EM_X86_64.into(),
+            e_version: 1.into(),
+            e_entry: 0.into(),
+            e_phoff: 0.into(),
+            e_shoff: self.append(bytes_of_slice(&headers), 8).into(),
+            e_flags: elf::FileFlags(0).into(),
+            e_ehsize: (size_of::<FileHeader64<LE>>() as u16).into(),
+            e_phentsize: 0.into(),
+            e_phnum: 0.into(),
+            e_shentsize: (size_of::<SectionHeader64<LE>>() as u16).into(),
+            e_shnum: count.unwrap_or(0).into(),
+            e_shstrndx: SymbolSection::new(STRINGS).into(),
+        };
         self.bytes[..size_of_val(&file_header)].copy_from_slice(bytes_of(&file_header));
         self.bytes
     }

@@ -1,0 +1,161 @@
+//! Assembles the stubs that only jump to a shared body.
+//!
+//! LLVM spends as long on such a function as on a real one, and a unit may have thousands. Their
+//! machine code is always the same:
+//!
+//! ```text
+//! stub: endbr64                       # with -fcf-protection
+//!       movb __fatlink_marks+7(%rip), %al
+//!       leaq key(%rip), %r10          # from the GOT if the key can be preempted
+//!       jmp  __cuda_launch
+//! ```
+//!
+//! A stub that needs anything more, such as debug information, is left to LLVM.
+
+use super::elf::{Group, Object, Place, Relocation, Section, SectionKind, Symbol, UNDEFINED};
+use super::partition::tied_to_data;
+use crate::llvm::{Ir, Value};
+use crate::options::Codegen;
+use crate::rewrite::stubs::Entry;
+use inkwell::GlobalVisibility;
+use object::elf;
+
+const END_BRANCH: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
+const LOAD_AL: &[u8] = &[0x8a, 0x05];
+const LOAD_ADDRESS_R10: &[u8] = &[0x4c, 0x8d, 0x15];
+const LOAD_R10: &[u8] = &[0x4c, 0x8b, 0x15];
+const JUMP: &[u8] = &[0xe9];
+
+/// The CIE of a function that never moves the stack pointer.
+const COMMON_FRAME: &[u8] = b"\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01\0\0";
+const FRAME_BYTES: u32 = 24;
+
+/// These ask the code generator for more code, or for another section.
+const SPECIAL_ATTRIBUTES: [&str; 8] = [
+    "patchable-function",
+    "patchable-function-entry",
+    "patchable-function-prefix",
+    "function-instrument",
+    "xray-instruction-threshold",
+    "fentry-call",
+    "instrument-function-entry-inlined",
+    "implicit-section-name",
+];
+
+const TEXT: usize = 0;
+const FRAMES: usize = 1;
+
+pub fn find<'c>(ir: &Ir<'c>, codegen: &Codegen) -> Vec<Entry<'c>> {
+    if codegen.stack_size_section || ir.flag("Code Model").is_some() {
+        return Vec::new();
+    }
+    let aliased = ir.globals().filter(|global| global.is_alias()).filter_map(|alias| ir.object_behind(alias));
+    let needed_in_module: foldhash::HashSet<_> = aliased.chain(tied_to_data(ir)).collect();
+    let is_plain = |&Entry { function, key, .. }: &Entry<'c>| {
+        function.is_plain_function()
+            && !needed_in_module.contains(&function)
+            && function.comdat().is_none_or(|comdat| comdat.is_named_after(function))
+            && SPECIAL_ATTRIBUTES.iter().all(|name| function.string_attribute(name).is_none())
+            && !ir.is_reached_by_local_alias(function)
+            && !ir.is_reached_by_local_alias(key)
+    };
+    ir.functions().filter_map(|function| Entry::of(ir, function)).filter(is_plain).collect()
+}
+
+/// Moves the entries from the module to an object of their own. No symbol that they use may be local.
+pub fn assemble<'c>(ir: &Ir<'c>, entries: &[Entry<'c>], codegen: &Codegen) -> Object<'c> {
+    let mut object = Object::default();
+    let text_symbol = add_section(&mut object, code_section(b".text".to_vec()));
+    let frames = SectionKind { ty: elf::SHT_X86_64_UNWIND, flags: elf::SHF_ALLOC, entry_size: 0 };
+    add_section(&mut object, Section::new(b".eh_frame".to_vec(), frames, 8));
+    object.sections[FRAMES].extend(COMMON_FRAME);
+    let marks_branches = ir.flag("cf-protection-branch").is_some_and(|flag| flag != 0);
+
+    for entry in entries {
+        let function = entry.function;
+        let (section, section_symbol) = if codegen.function_sections || function.comdat().is_some() {
+            (
+                object.sections.len(),
+                add_section(&mut object, code_section([b".text.", function.symbol()].concat())),
+            )
+        } else {
+            (TEXT, text_symbol)
+        };
+        let code = machine_code(entry, marks_branches, &mut object);
+        let start = object.sections[section].append(&code);
+        let moved = code.relocations.iter().map(|&old| Relocation { offset: start + old.offset, ..old });
+        object.sections[section].relocations.extend(moved);
+        describe_frame(&mut object.sections[FRAMES], section_symbol, start, code.size);
+
+        if function.comdat().is_some() {
+            let section = &mut object.sections[section];
+            (section.group, section.kind.flags) =
+                (Some(object.groups.len()), section.kind.flags | elf::SHF_GROUP);
+            object.groups.push(Group { signature: object.symbols.len(), flags: elf::GRP_COMDAT });
+        }
+        object.symbols.push(Symbol { value: start, size: code.size, ..definition(function, section) });
+        ir.leave_to_another_object(function);
+    }
+    object
+}
+
+fn machine_code<'c>(entry: &Entry<'c>, marks_branches: bool, object: &mut Object<'c>) -> Section<'c> {
+    let mut code = code_section(Vec::new());
+    if marks_branches {
+        code.extend(END_BRANCH);
+    }
+    let (load_key, key_relocation) = if entry.key.is_dso_local() {
+        (LOAD_ADDRESS_R10, elf::R_X86_64_PC32)
+    } else {
+        (LOAD_R10, elf::R_X86_64_REX_GOTPCRELX)
+    };
+    for (opcode, ty, (target, offset)) in [
+        (LOAD_AL, elf::R_X86_64_PC32, entry.mark),
+        (load_key, key_relocation, (entry.key, 0)),
+        (JUMP, elf::R_X86_64_PLT32, (entry.body, 0)),
+    ] {
+        code.extend(opcode);
+        code.relocations.push(Relocation {
+            offset: code.size,
+            ty,
+            symbol: object.symbols.len(),
+            addend: offset - 4,
+        });
+        code.extend(&[0; 4]);
+        object.symbols.push(Symbol::new(target.symbol(), elf::STB_GLOBAL | elf::STT_NOTYPE, UNDEFINED));
+    }
+    code
+}
+
+/// Adds an FDE without instructions.
+fn describe_frame(frames: &mut Section<'_>, symbol: usize, start: u64, size: u64) {
+    let (offset, distance_to_common) = (frames.size + 8, frames.size as u32 + 4);
+    frames.relocations.push(Relocation { offset, ty: elf::R_X86_64_PC32, symbol, addend: start as i64 });
+    frames.extend(
+        [FRAME_BYTES - 4, distance_to_common, 0, size as u32, 0, 0].map(u32::to_le_bytes).as_flattened(),
+    );
+}
+
+fn definition<'c>(function: Value<'c>, section: usize) -> Symbol<'c> {
+    let binding = if function.is_weak() { elf::STB_WEAK } else { elf::STB_GLOBAL };
+    let visibility = match function.global().get_visibility() {
+        GlobalVisibility::Default => elf::STV_DEFAULT,
+        GlobalVisibility::Hidden => elf::STV_HIDDEN,
+        GlobalVisibility::Protected => elf::STV_PROTECTED,
+    };
+    let symbol = Symbol::new(function.symbol(), binding | elf::STT_FUNC, Place::Section(section));
+    Symbol { other: elf::SymbolOther(visibility.0), ..symbol }
+}
+
+fn code_section<'a>(name: Vec<u8>) -> Section<'a> {
+    let flags = elf::SHF_ALLOC | elf::SHF_EXECINSTR;
+    Section::new(name, SectionKind { ty: elf::SHT_PROGBITS, flags, entry_size: 0 }, 1)
+}
+
+/// Returns the section's symbol.
+fn add_section<'a>(object: &mut Object<'a>, section: Section<'a>) -> usize {
+    let place = Place::Section(object.sections.len());
+    object.sections.push(section);
+    object.symbols.push(Symbol::new(b"", elf::STB_LOCAL | elf::STT_SECTION, place));
+    object.symbols.len() - 1
+}
