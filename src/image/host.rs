@@ -81,3 +81,11 @@ pub fn relocatable_code(elf: &Elf) -> Result<Vec<Image>> {
 pub fn read_offload_section(section: &Blob) -> Result<Vec<Image>> {
     read_each(section, offload_binary::read_cuda_and_hip).map(all_images)
 }
+
+/// Whether an object has a section in which fatlink or clang keep relocatable device code.
+pub fn has_relocatable_sections(elf: &Elf) -> bool {
+    let holds_code = |name: &str| {
+        [RECORD_SECTION, OFFLOAD_SECTION].contains(&name) || name.as_bytes().starts_with(bundle::MAGIC)
+    };
+    elf.sections.iter().any(|section| holds_code(&section.name))
+}

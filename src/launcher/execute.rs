@@ -127,7 +127,7 @@ fn perform(step: &Step, plan: &Plan, scratch: &Scratch) -> Result<Outcome> {
     match &step.work {
         Work::Run(job) => return run(job),
         Work::Link(job) => {
-            return run(&LinkLine::read(job).complete(&plan.options, scratch)?);
+            return run(&LinkLine::read(job, &plan.options)?.complete(&plan.options, scratch)?);
         }
         Work::Dependencies { draft, output } => header::publish_dependencies(draft, output)?,
         Work::DeviceCode { bitcode, architecture, options, output } => {

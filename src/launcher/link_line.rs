@@ -6,7 +6,6 @@ use crate::blob::Blob;
 use crate::cleanup::Scratch;
 use crate::error::{Error, Result};
 use crate::image::Elf;
-use crate::input::Input;
 use crate::link::{Group, Link};
 use crate::options::Options;
 use crate::runtime;
@@ -33,12 +32,11 @@ pub struct LinkLine {
 }
 
 impl LinkLine {
-    pub fn read(job: &Job) -> Self {
+    pub fn read(job: &Job, options: &Options) -> Result<Self> {
         let files = link_inputs::find(job);
-        let inputs: Vec<_> = files.iter().map(|file| Input::from(&file.path)).collect();
-        // An input that fatlink cannot read, such as an object for another CPU, is the linker's business.
-        let needs_device_link = rdc::needs_device_link(&inputs).unwrap_or(false);
-        Self { job: job.clone(), files, needs_device_link }
+        let paths: Vec<_> = files.iter().map(|file| file.path.as_path()).collect();
+        let needs_device_link = rdc::needs_device_link(&paths, options.job_count())?;
+        Ok(Self { job: job.clone(), files, needs_device_link })
     }
 
     pub fn is_complete(&self) -> bool {

@@ -63,7 +63,7 @@ fn compile(request: &Request, options: &Options) -> Result<Option<ExitCode>> {
 
 /// Gives nothing if the command is complete as it is.
 fn link(job: &Job, options: &Options) -> Result<Option<ExitCode>> {
-    let line = LinkLine::read(job);
+    let line = LinkLine::read(job, options)?;
     if line.is_complete() {
         return Ok(None);
     }

@@ -3,7 +3,7 @@
 use super::record::{self, Record};
 use crate::blob::Blob;
 use crate::error::{Diagnostic, Result};
-use crate::image::{self, FileKind, Image, OFFLOAD_SECTION};
+use crate::image::{self, Elf, FileKind, Image, OFFLOAD_SECTION};
 use crate::inventory::{Entry, Kind};
 use crate::llvm::{Ir, Value};
 use crate::offload_entry::{self, Field, Layout, SYMBOL_PREFIX};
@@ -11,6 +11,9 @@ use crate::rewrite::device_link::StockEntry;
 use crate::scan;
 use crate::table::little_endian;
 use inkwell::context::Context;
+
+/// The global that clang puts in its offload section.
+const STOCK_CARRIER: &str = "llvm.embedded.object";
 
 #[derive(Default)]
 pub struct Member {
@@ -40,15 +43,34 @@ pub fn is_object(ir: &Ir<'_>) -> bool {
     carriers(ir).next().is_some()
 }
 
+/// A quick test that reads neither symbols nor IR. Bitcode has its symbols' names as plain text.
+pub fn may_carry_device_code(blob: &Blob) -> bool {
+    let names_carrier = |bytes: &[u8]| {
+        [STOCK_CARRIER, record::SYMBOL]
+            .iter()
+            .any(|name| memchr::memmem::find(bytes, name.as_bytes()).is_some())
+    };
+    match image::identify(blob) {
+        Ok(FileKind::HostElf) => Elf::parse(blob).is_ok_and(|elf| image::has_relocatable_sections(&elf)),
+        Ok(FileKind::Bitcode) => blob.contents().is_ok_and(|bytes| names_carrier(&bytes)),
+        _ => false,
+    }
+}
+
 impl Member {
-    /// `None` for what no linker would take from an archive, such as text.
+    /// `None` for an archive's member that is of no use here, such as text or an object for another CPU.
     pub fn read(blob: &Blob, is_in_archive: bool) -> Result<Option<Self>> {
+        match Self::parse(blob, is_in_archive) {
+            Err(_) if is_in_archive && !may_carry_device_code(blob) => Ok(None),
+            member => member.map(Some),
+        }
+    }
+
+    fn parse(blob: &Blob, is_in_archive: bool) -> Result<Self> {
         let mut member = Self { name: blob.name().to_owned(), is_in_archive, ..Self::default() };
         match image::identify(blob)? {
             FileKind::HostElf => member.read_elf(blob)?,
-            FileKind::Bitcode => member.read_ir(&Ir::parse(&Context::create(), blob)?)?,
-            _ if is_in_archive => return Ok(None),
-            FileKind::Text => member.read_ir(&Ir::parse(&Context::create(), blob)?)?,
+            FileKind::Bitcode | FileKind::Text => member.read_ir(&Ir::parse(&Context::create(), blob)?)?,
             kind => {
                 return Err(Diagnostic::new(format!(
                     "{}: not an object: the file is {}",
@@ -58,7 +80,7 @@ impl Member {
                 .into());
             }
         }
-        Ok(Some(member))
+        Ok(member)
     }
 
     fn read_elf(&mut self, blob: &Blob) -> Result<()> {

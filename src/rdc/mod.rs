@@ -44,22 +44,28 @@ pub struct Linked {
 }
 
 /// Whether these objects and archives hold relocatable device code that none of them has linked yet.
-pub fn needs_device_link(inputs: &[Input]) -> Result<bool> {
-    let files = inputs.iter().map(|input| Ok((input.open()?, input.path()))).collect::<Result<Vec<_>>>()?;
-    Ok(read_members(&files, 1)?.iter().any(|member| !member.images.is_empty()))
+/// Most links have none, so that is found out first. A file that cannot even be looked into is the
+/// host linker's to report.
+pub fn needs_device_link(paths: &[&Path], jobs: usize) -> Result<bool> {
+    let files = paths.iter().map(|&path| Ok((Blob::open(path)?, Some(path)))).collect::<Result<Vec<_>>>()?;
+    let objects = files.iter().flat_map(|file| objects_in(file).unwrap_or_default()).collect();
+    let carries = parallel::map(jobs, objects, |(blob, _)| Ok(member::may_carry_device_code(&blob)))?;
+    Ok(carries.contains(&true) && read_members(&files, jobs)?.iter().any(|member| !member.images.is_empty()))
+}
+
+/// The file or its members, each with whether it is in an archive.
+fn objects_in((blob, path): &(Blob, Option<&Path>)) -> Result<Vec<(Blob, bool)>> {
+    Ok(match image::identify(blob)? {
+        FileKind::Archive => {
+            image::archive_members(blob, *path)?.into_iter().map(|member| (member, true)).collect()
+        }
+        _ => vec![(blob.clone(), false)],
+    })
 }
 
 /// Reads all objects. Those that a device link among them already serves lose their device code.
 fn read_members(files: &[(Blob, Option<&Path>)], jobs: usize) -> Result<Vec<Member>> {
-    let mut blobs = Vec::new();
-    for (blob, path) in files {
-        match image::identify(blob)? {
-            FileKind::Archive => {
-                blobs.extend(image::archive_members(blob, *path)?.into_iter().map(|member| (member, true)))
-            }
-            _ => blobs.push((blob.clone(), false)),
-        }
-    }
+    let blobs = files.iter().map(objects_in).collect::<Result<Vec<_>>>()?.concat();
     let read = parallel::map(jobs, blobs, |(blob, is_in_archive)| Member::read(&blob, is_in_archive))?;
     let mut members: Vec<_> = read.into_iter().flatten().collect();
     let is_supplied = |name: &&String| {
