@@ -10,13 +10,14 @@
 //!       jmp  __cuda_launch
 //! ```
 //!
-//! A stub that needs anything more, such as debug information, is left to LLVM.
+//! flang's stubs return after the first instruction. A stub that needs anything more,
+//! such as debug information, is left to LLVM.
 
 use super::elf::{Group, Object, Place, Relocation, Section, SectionKind, Symbol, UNDEFINED};
 use super::partition::tied_to_data;
 use crate::llvm::{Ir, Value};
 use crate::options::Codegen;
-use crate::rewrite::stubs::Entry;
+use crate::rewrite::stubs::{Entry, Jump};
 use inkwell::GlobalVisibility;
 use object::elf;
 
@@ -25,6 +26,7 @@ const LOAD_AL: &[u8] = &[0x8a, 0x05];
 const LOAD_ADDRESS_R10: &[u8] = &[0x4c, 0x8d, 0x15];
 const LOAD_R10: &[u8] = &[0x4c, 0x8b, 0x15];
 const JUMP: &[u8] = &[0xe9];
+const RETURN: &[u8] = &[0xc3];
 
 /// The CIE of a function that never moves the stack pointer.
 const COMMON_FRAME: &[u8] = b"\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01\0\0";
@@ -51,13 +53,16 @@ pub fn find<'c>(ir: &Ir<'c>, codegen: &Codegen) -> Vec<Entry<'c>> {
     }
     let aliased = ir.globals().filter(|global| global.is_alias()).filter_map(|alias| ir.object_behind(alias));
     let needed_in_module: foldhash::HashSet<_> = aliased.chain(tied_to_data(ir)).collect();
-    let is_plain = |&Entry { function, key, .. }: &Entry<'c>| {
+    let is_plain = |&Entry { function, jump, .. }: &Entry<'c>| {
         function.is_plain_function()
             && !needed_in_module.contains(&function)
             && function.comdat().is_none_or(|comdat| comdat.is_named_after(function))
             && SPECIAL_ATTRIBUTES.iter().all(|name| function.string_attribute(name).is_none())
             && !ir.is_reached_by_local_alias(function)
-            && !ir.is_reached_by_local_alias(key)
+            && match jump {
+                Some(Jump { key, .. }) => !ir.is_reached_by_local_alias(key),
+                None => !function.has_special_return(),
+            }
     };
     ir.functions().filter_map(|function| Entry::of(ir, function)).filter(is_plain).collect()
 }
@@ -104,16 +109,7 @@ fn machine_code<'c>(entry: &Entry<'c>, marks_branches: bool, object: &mut Object
     if marks_branches {
         code.extend(END_BRANCH);
     }
-    let (load_key, key_relocation) = if entry.key.is_dso_local() {
-        (LOAD_ADDRESS_R10, elf::R_X86_64_PC32)
-    } else {
-        (LOAD_R10, elf::R_X86_64_REX_GOTPCRELX)
-    };
-    for (opcode, ty, (target, offset)) in [
-        (LOAD_AL, elf::R_X86_64_PC32, entry.mark),
-        (load_key, key_relocation, (entry.key, 0)),
-        (JUMP, elf::R_X86_64_PLT32, (entry.body, 0)),
-    ] {
+    let mut instruction = |opcode, ty, (target, offset): (Value<'c>, i64)| {
         code.extend(opcode);
         code.relocations.push(Relocation {
             offset: code.size,
@@ -123,7 +119,18 @@ fn machine_code<'c>(entry: &Entry<'c>, marks_branches: bool, object: &mut Object
         });
         code.extend(&[0; 4]);
         object.symbols.push(Symbol::new(target.symbol(), elf::STB_GLOBAL | elf::STT_NOTYPE, UNDEFINED));
+    };
+    instruction(LOAD_AL, elf::R_X86_64_PC32, entry.mark);
+    let Some(Jump { key, body }) = entry.jump else {
+        code.extend(RETURN);
+        return code;
+    };
+    if key.is_dso_local() {
+        instruction(LOAD_ADDRESS_R10, elf::R_X86_64_PC32, (key, 0));
+    } else {
+        instruction(LOAD_R10, elf::R_X86_64_REX_GOTPCRELX, (key, 0));
     }
+    instruction(JUMP, elf::R_X86_64_PLT32, (body, 0));
     code
 }
 

@@ -12,11 +12,11 @@ use foldhash::{HashMap, HashSet};
 const FUNCTION_COST: usize = 20;
 const VARIABLE_COST: usize = 1;
 
-/// Below this, a part does not repay loading the module again.
-const LEAST_PART_COST: usize = 10_000;
-const MOST_PARTS: usize = 8;
-/// Each part repeats the types that it uses.
-const MOST_PARTS_WITH_DEBUG_INFO: usize = 4;
+/// The least cost for each number of parts. Every part reads the module's globals and sets up a code
+/// generator again. A power of two keeps all of 2, 4 or 8 cores busy to the end.
+const PARTS_FROM: &[(usize, usize)] = &[(1_000, 2), (20_000, 4), (80_000, 8)];
+/// Here every part also repeats the types and variables.
+const PARTS_WITH_DEBUG_INFO_FROM: &[(usize, usize)] = &[(20_000, 2), (200_000, 4)];
 
 pub struct Plan {
     pub parts: usize,
@@ -35,13 +35,9 @@ enum Cluster<'c> {
 pub fn plan(ir: &Ir<'_>, codegen: &Codegen) -> Option<Plan> {
     let costs: Vec<_> = ir.globals().map(|global| (global, cost(global))).collect();
     let total: usize = costs.iter().map(|(_, cost)| cost).sum();
-    let most =
-        if ir.named_metadata("llvm.dbg.cu").is_empty() { MOST_PARTS } else { MOST_PARTS_WITH_DEBUG_INFO };
-    // A power of two keeps all of 2, 4 or 8 cores busy to the end.
-    let parts = 1 << (total / LEAST_PART_COST).clamp(1, most).ilog2();
-    if parts == 1 || !can_split(ir, codegen) {
-        return None;
-    }
+    let steps =
+        if ir.named_metadata("llvm.dbg.cu").is_empty() { PARTS_FROM } else { PARTS_WITH_DEBUG_INFO_FROM };
+    let &(_, parts) = steps.iter().rfind(|&&(least, _)| total >= least).filter(|_| can_split(ir, codegen))?;
 
     let pinned: HashSet<_> = tied_to_data(ir).into_iter().map(|global| cluster(ir, global)).collect();
     let mut movable = HashMap::default();

@@ -99,6 +99,15 @@ impl<'c> Value<'c> {
             && !call!(LLVMGetEnumAttributeAtIndex(self.0, key_index, attribute_kind("nest"))).is_null()
     }
 
+    /// Whether `ret` alone will not do.
+    pub fn has_special_return(self) -> bool {
+        let kind = attribute_kind("fn_ret_thunk_extern");
+        !call!(LLVMGetEnumAttributeAtIndex(self.raw_function(), LLVMAttributeFunctionIndex, kind)).is_null()
+            || self
+                .string_attribute("target-features")
+                .is_some_and(|features| features.contains("+harden-sls-ret"))
+    }
+
     pub fn clone_function(self) -> Self {
         Self::new(call!(ffi::fatlink_clone_function(self.raw_function())))
     }

@@ -20,6 +20,7 @@ use std::cell::LazyCell;
 pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module) {
     let Some(initialisation) = &module.runtime.initialisation else { return };
     let own_init = LazyCell::new(|| add_init_function(ir, module, initialisation));
+    let mut accesses = foldhash::HashMap::default();
     for &pointer in pointers {
         let init_name = pointer.name_with(INIT_SUFFIX);
         if pointer.is_defined() {
@@ -56,16 +57,22 @@ pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module) {
         }
         let symbol = pointer.name();
         let name = ir.define_string(&demangle(symbol.strip_suffix(COMPANION_SUFFIX).unwrap_or(&symbol)));
-        for load in loads {
-            let next = load.next_instruction().expect("a load is no terminator");
-            let code = Code::before(ir, next);
-            let current = code.load_pointer(pointer);
-            current.set_acquire();
-            load.replace_uses_with(Code::insert_choice(ir, next, code.is_zero(current), current, |code| {
-                code.call(init, &[pointer, name])
-            }));
-            load.erase();
-        }
+        accesses.extend(loads.into_iter().map(|load| (load, (pointer, init, name))));
+    }
+    let functions: foldhash::HashSet<_> = accesses.keys().map(|load| load.function()).collect();
+    let instructions =
+        ir.functions().filter(|function| functions.contains(function)).flat_map(Value::instructions);
+    let loads: Vec<_> = instructions.filter_map(|load| accesses.remove_entry(&load)).collect();
+    // A check moves the rest of its block, so going backwards keeps this linear.
+    for (load, (pointer, init, name)) in loads.into_iter().rev() {
+        let next = load.next_instruction().expect("a load is no terminator");
+        let code = Code::before(ir, next);
+        let current = code.load_pointer(pointer);
+        current.set_acquire();
+        load.replace_uses_with(Code::insert_choice(ir, next, code.is_zero(current), current, |code| {
+            code.call(init, &[pointer, name])
+        }));
+        load.erase();
     }
 }
 

@@ -19,7 +19,7 @@ pub fn add(ir: &Ir<'_>, modules: &[Module]) {
             ir.add_constructor(first.priority, registration(ir, runtime, &registered));
         }
     }
-    modules.iter().for_each(|module| module.define_handle(ir));
+    ir.keep(&modules.iter().filter_map(|module| module.define_handle(ir)).collect::<Vec<_>>());
 }
 
 pub fn start<'m, 'c>(ir: &'m Ir<'c>, runtime: &Runtime, name: &str) -> Code<'m, 'c> {

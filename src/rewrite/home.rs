@@ -93,12 +93,11 @@ impl Module {
     }
 
     /// Defines the handle's variable, after the last use of [`Self::anchor`].
-    pub(super) fn define_handle(&self, ir: &Ir<'_>) {
-        if let Some(handle) = ir.variable(self.link_name("handle")) {
-            handle.set_initializer(ir.null());
-            handle.hide(Linkage::Internal).set_name(self.runtime.symbol("gpubin_handle"));
-            ir.keep(&[handle]);
-        }
+    pub(super) fn define_handle<'c>(&self, ir: &Ir<'c>) -> Option<Value<'c>> {
+        let handle = ir.variable(self.link_name("handle"))?;
+        handle.set_initializer(ir.null());
+        handle.hide(Linkage::Internal).set_name(self.runtime.symbol("gpubin_handle"));
+        Some(handle)
     }
 
     fn call<'c>(&self, code: &Code<'_, 'c>, operation: Operation) -> Value<'c> {

@@ -94,7 +94,8 @@ pub fn redirect<'c>(ir: &Ir<'c>, variable: Value<'c>, pointer: Value<'c>) {
                 user
             };
             let first = earliest.entry(place.block()).or_insert(place);
-            if place.comes_before(*first) {
+            // Comparing numbers the whole block anew after each change to it.
+            if place != *first && place.comes_before(*first) {
                 *first = place;
             }
             uses.push((user, index, place.block()));

@@ -19,11 +19,16 @@ use inkwell::module::Linkage;
 
 const MARKS: &str = "__fatlink_marks";
 
-/// A stub that does nothing but read its mark and call a shared body.
+/// A stub that does nothing but read its mark and, unless it is flang's, call a shared body.
 pub struct Entry<'c> {
     pub function: Value<'c>,
     /// The array, and the offset in it.
     pub mark: (Value<'c>, i64),
+    pub jump: Option<Jump<'c>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Jump<'c> {
     pub key: Value<'c>,
     pub body: Value<'c>,
 }
@@ -31,15 +36,15 @@ pub struct Entry<'c> {
 impl<'c> Entry<'c> {
     pub fn of(ir: &Ir<'c>, function: Value<'c>) -> Option<Self> {
         let mut code = function.instructions();
-        let (load, call, end) = (code.next().filter(|load| load.is_load())?, code.next()?, code.next()?);
-        let (mark, body) = (ir.base_and_offset(load.operand(0)?), call.callee()?);
-        let mut arguments = call.arguments();
-        let key = arguments.pop().filter(|key| key.is_defined())?;
-        let is_entry = mark.0.name_bytes().starts_with(MARKS.as_bytes())
-            && end.is_return()
-            && body.is_moved_body_for(function)
-            && arguments == function.parameters();
-        is_entry.then_some(Self { function, mark, key, body })
+        let mark = ir.base_and_offset(code.next().filter(|load| load.is_load())?.operand(0)?);
+        let mut end = code.next().filter(|_| mark.0.name_bytes().starts_with(MARKS.as_bytes()))?;
+        let mut jump = None;
+        if let Some(body) = end.callee().filter(|body| body.is_moved_body_for(function)) {
+            let mut arguments = end.arguments();
+            let key = arguments.pop().filter(|key| key.is_defined() && arguments == function.parameters())?;
+            (jump, end) = (Some(Jump { key, body }), code.next()?);
+        }
+        (end.is_return() && end.operand_count() == 0).then_some(Self { function, mark, jump })
     }
 }
 

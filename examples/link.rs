@@ -1,0 +1,14 @@
+//! Links one unit through the crate: `cargo run --example link a.bc a.fatbin a.o`.
+
+use fatlink::{Group, Link, Options};
+use std::path::PathBuf;
+
+fn main() -> anyhow::Result<()> {
+    let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
+    let [host, device, output] = paths.as_slice() else { anyhow::bail!("usage: link HOST DEVICE OUTPUT") };
+    let group = Group::new().host(host.as_path()).device(device.as_path());
+    for warning in Link::new(Options::default()).group(group).write(output)?.warnings {
+        eprintln!("warning: {warning}");
+    }
+    Ok(())
+}

@@ -1,0 +1,27 @@
+"""Measures fatlink beside its peers, and prints a Markdown table."""
+
+import argparse
+from fnmatch import fnmatch
+from pathlib import Path
+
+from .measure import measure
+from .report import HEADING, Result, chart, table_line
+from .rows import ROWS
+
+parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+parser.add_argument("rows", nargs="*", help=f"names or patterns (default all): {', '.join(row.name for row in ROWS)}")
+parser.add_argument("--chart", type=Path, metavar="FILE", help="also write an SVG chart")
+arguments = parser.parse_args()
+
+for pattern in arguments.rows:
+    if not any(fnmatch(row.name, pattern) for row in ROWS):
+        parser.error(f"no row matches {pattern}")
+rows = [row for row in ROWS if any(fnmatch(row.name, pattern) for pattern in arguments.rows or ["*"])]
+
+print(HEADING, flush=True)
+results = []
+for row in rows:
+    results.append(Result(row, *measure(row.prepare())))
+    print(table_line(results[-1]), flush=True)
+if arguments.chart:
+    arguments.chart.write_text(chart(results))

@@ -1,0 +1,83 @@
+"""Shows results as a Markdown table and as a chart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from math import log2
+
+from .measure import Cost
+from .rows import Row
+
+HEADING = """\
+| Row | Work | Peer | Time | Peer's | Speed | MiB | Peer's | Code | Goal |
+|---|---|---|--:|--:|--:|--:|--:|--:|---|"""
+
+LINE, LABELS, PER_DOUBLING, DOUBLINGS = 22, 290, 70, 6
+
+
+@dataclass(frozen=True)
+class Result:
+    row: Row
+    ours: Cost
+    peer: Cost
+
+    @property
+    def ratio(self) -> float:
+        return self.peer.seconds / self.ours.seconds
+
+    @property
+    def is_missed(self) -> bool:
+        return self.row.goal is not None and not self.row.goal.is_met(self.ours, self.peer)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.2f} s"
+
+
+def table_line(result: Result) -> str:
+    row, ours, peer = result.row, result.ours, result.peer
+    code = f"{ours.code_bytes / peer.code_bytes:.0%}" if peer.code_bytes and row.peer.endswith("llc") else ""
+    goal = "" if row.goal is None else row.goal.text + (": **missed**" if result.is_missed else "")
+    times = [duration(ours.seconds), duration(peer.seconds), f"{result.ratio:.2f}x"]
+    cells = [row.name, row.work, row.peer, *times, f"{ours.peak_mib:.0f}", f"{peer.peak_mib:.0f}", code, goal]
+    return f"| {' | '.join(cells)} |"
+
+
+def position(ratio: float) -> float:
+    return LABELS + PER_DOUBLING * min(log2(ratio), DOUBLINGS)
+
+
+def bar(result: Result, y: int) -> str:
+    end, goal = position(max(result.ratio, 1)), result.row.goal
+    mark = position(goal.ratio) if goal and goal.ratio else LABELS
+    colour = "#d9822b" if result.is_missed else "#3b7dbf"
+    return (
+        f'<text x="{LABELS - 8}" y="{y + 12}" text-anchor="end">{escape(result.row.work)}'
+        f' <tspan fill="#777">/ {escape(result.row.peer)}</tspan></text>'
+        f'<rect x="{LABELS}" y="{y}" width="{end - LABELS:.0f}" height="16" fill="{colour}"/>'
+        + (f'<path d="M{mark:.0f} {y - 2}v20" stroke="#000" stroke-width="2"/>' if mark > LABELS else "")
+        + f'<text x="{max(end, mark) + 6:.0f}" y="{y + 12}">{result.ratio:.1f}x</text>'
+    )
+
+
+def chart(results: Sequence[Result]) -> str:
+    """The rows in which fatlink replaces another tool, on a logarithmic scale."""
+    rivals = ("llc", "clang", "clang-linker-wrapper", "cuobjdump -symbols")
+    shown = [result for result in results if result.row.peer.endswith(rivals) and result.row.name != "cc-plain"]
+    top, bottom = 36, 36 + LINE * len(shown)
+    width, height = position(2**DOUBLINGS) + 60, bottom + 28
+    grid = [
+        f'<path d="M{position(ratio):.0f} {top - 4}V{bottom}" stroke="#ddd"/>'
+        f'<text x="{position(ratio):.0f}" y="{bottom + 16}" text-anchor="middle" fill="#777">{ratio}x</text>'
+        for ratio in (2**power for power in range(DOUBLINGS + 1))
+    ]
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}"'
+        ' font-family="sans-serif" font-size="11">',
+        '<rect width="100%" height="100%" fill="#fff"/>',
+        '<text x="12" y="20" font-size="13">Speed against the peer. A tick marks the goal; orange is a miss.</text>',
+        *grid,
+        *(bar(result, top + LINE * index) for index, result in enumerate(shown)),
+        "</svg>\n",
+    ]
+    return "\n".join(lines)
