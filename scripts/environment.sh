@@ -3,7 +3,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export FATLINK_TOOLS=${FATLINK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/fatlink}
 cuda13=$FATLINK_TOOLS/cuda13/nvidia/cu13
-export PATH=/usr/lib/llvm-22/bin:$cuda13/bin:$FATLINK_TOOLS/python/bin:$FATLINK_TOOLS/cmake/cmake/data/bin:$PATH
+export PATH=/usr/lib/llvm-22/bin:$cuda13/bin:$FATLINK_TOOLS/python/bin:$FATLINK_TOOLS/rust/bin:$FATLINK_TOOLS/cmake/cmake/data/bin:$PATH
 
 # Builds the command, unless FATLINK already names one.
 build_fatlink() {

@@ -30,6 +30,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     println!("cargo::rustc-link-arg={}", object.display());
     println!("cargo::rustc-link-arg=-lcudart");
+    // These arguments come after rustc's own libraries, and the object needs libc's `atexit`.
+    println!("cargo::rustc-link-arg=-lc");
     println!("cargo::rustc-link-search={toolkit}/lib64");
     println!("cargo::rerun-if-changed={SOURCE}");
     println!("cargo::rerun-if-env-changed=CUDA_PATH");
