@@ -1,7 +1,8 @@
 //! Runs independent pieces of work on several cores.
 
-use crate::error::{Error, Result};
-use rayon::prelude::*;
+use crate::error::Result;
+use std::sync::Mutex;
+use std::{iter, panic, thread};
 
 /// LLVM recurses deeply, and expects what a main thread has.
 pub const STACK_BYTES: usize = 8 << 20;
@@ -16,8 +17,20 @@ pub fn map<T: Send, U: Send>(
     if threads <= 1 {
         return items.into_iter().map(work).collect();
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-    let pool = pool.map_err(|cause| Error::io("start", "a thread")(std::io::Error::other(cause)))?;
-    let results: Vec<_> = pool.install(|| items.into_par_iter().with_max_len(1).map(&work).collect());
-    results.into_iter().collect()
+    let queue = Mutex::new(items.into_iter().enumerate());
+    let next = || queue.lock().expect("taking an item cannot panic").next();
+    let drain = || iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
+    // This thread works too, which saves a small link the wait for a pool, and covers for a thread
+    // that cannot be started.
+    let mut results = thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain).ok();
+        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let own = drain();
+        let theirs = others
+            .into_iter()
+            .flat_map(|other| other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+        theirs.chain(own).collect::<Vec<_>>()
+    });
+    results.sort_unstable_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
 }
