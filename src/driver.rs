@@ -1,15 +1,18 @@
 //! Runs the phases of a link. docs/architecture.md maps them to files.
 
 use crate::blob::{Blob, Pieces};
+use crate::device::Tools;
 use crate::emit::{self, Embedded};
 use crate::error::{Diagnostic, Error, Result};
 use crate::group::GroupState;
 use crate::link::{Group, Report};
 use crate::llvm::{Activity, Ir, Machine, bitcode_of};
+use crate::load::{self, Hosts};
 use crate::options::{Emit, MAX_PRIORITY, Options};
-use crate::{device, load, output, parallel, rewrite};
+use crate::{output, parallel, rewrite};
 use inkwell::context::Context;
 use inkwell::module::Module;
+use std::path::Path;
 use std::time::Instant;
 
 pub fn write(
@@ -53,72 +56,88 @@ fn build<'c>(
     if options.priority.is_some_and(|priority| priority > MAX_PRIORITY) {
         return Err(Error::Usage(Diagnostic::new(format!("the priority can be at most {MAX_PRIORITY}"))));
     }
-    let hosts = report.time("load", || {
-        groups.iter().map(|group| load::hosts(context, group, options)).collect::<Result<Vec<_>>>()
-    })?;
-    let names: Vec<_> = hosts.iter().flat_map(load::Hosts::names).collect();
+    let hosts = report.time("load", || load(context, groups, options))?;
+    let names: Vec<_> = hosts.iter().flat_map(Hosts::names).collect();
     let _activity = Activity::new(format!("process {}", names.join(", ")));
 
-    let mut states = report.time("scan", || {
-        hosts
-            .into_iter()
-            .zip(groups)
-            .map(|(hosts, group)| GroupState::scan(hosts, group, options))
-            .collect::<Result<Vec<_>>>()
-    })?;
-    report.time("read", || {
-        let jobs = options.job_count();
-        let requests: Vec<_> = states.iter().map(GroupState::request).enumerate().collect();
-        let jobs_each = jobs.div_ceil(requests.len().max(1));
-        let devices = parallel::map(jobs, requests, |(number, request)| {
-            request.fulfil(&device::Tools::new(options, number, jobs_each))
-        })?;
-        states.iter_mut().zip(devices).try_for_each(|(state, device)| state.accept(device))
-    })?;
-    report.time("check", || {
-        let mismatches: Vec<_> =
-            states.iter().filter(|_| !options.no_check).flat_map(GroupState::mismatches).collect();
-        if mismatches.is_empty() { Ok(()) } else { Err(Error::Mismatch(mismatches)) }
-    })?;
-
-    let mut warnings = Vec::new();
-    let (ir, embedded) = report.time("rewrite", || {
-        let (mut units, mut modules, mut contents) = (Vec::new(), Vec::new(), Vec::new());
-        for (number, state) in states.into_iter().enumerate() {
-            let (irs, module, bytes) = state.rewrite(context, number, options)?;
-            units.extend(irs);
-            modules.push(module);
-            contents.push(bytes);
-        }
-        let mut units = units.into_iter();
-        let mut ir = units.next().ok_or_else(|| Error::Usage(Diagnostic::new("there is no input")))?;
-        warnings.extend(ir.link(units.collect())?.into_iter().map(Diagnostic::new));
-        warnings.extend(rewrite::finish(&mut ir, &modules, options)?);
-        let embedded: Vec<_> = modules
-            .iter()
-            .zip(contents)
-            .filter_map(|(module, contents)| Embedded::of(&ir, module, contents?))
-            .collect();
-        Embedded::protect(&ir, &embedded);
-        if cfg!(debug_assertions) {
-            ir.verify()?;
-        }
-        Ok::<_, Error>((ir, embedded))
-    })?;
+    let mut states = report.time("scan", || scan(hosts, groups, options))?;
+    report.time("read", || read(&mut states, options))?;
+    if !options.no_check {
+        report.time("check", || check(&states))?;
+    }
+    let (ir, embedded, warnings) = report.time("rewrite", || rewrite(context, states, options))?;
+    report.warnings.extend(warnings);
     if let Some(pipeline) = &options.passes {
-        let messages =
+        let warnings =
             report.time("passes", || Machine::for_host(&ir, &options.codegen)?.run_passes(&ir, pipeline))?;
-        warnings.extend(messages.into_iter().map(Diagnostic::new));
+        report.warnings.extend(warnings.into_iter().map(Diagnostic::new));
     }
     if let Some(folder) = &options.save_temps {
-        std::fs::create_dir_all(folder).map_err(Error::io("create", folder.display()))?;
-        output::write(&folder.join("host.bc"), &Blob::new("bitcode", bitcode_of(ir.inkwell())).into())?;
-        for (number, embedded) in embedded.iter().enumerate() {
-            output::write(&folder.join(format!("{number}{}", embedded.section)), &embedded.contents)?;
-        }
+        save(folder, &ir, &embedded)?;
     }
-    report.warnings = warnings;
     Ok((ir, embedded))
+}
+
+fn load<'c, 'g>(context: &'c Context, groups: &'g [Group], options: &Options) -> Result<Vec<Hosts<'c, 'g>>> {
+    groups.iter().map(|group| load::hosts(context, group, options)).collect()
+}
+
+fn scan<'c, 'g>(
+    hosts: Vec<Hosts<'c, 'g>>,
+    groups: &'g [Group],
+    options: &Options,
+) -> Result<Vec<GroupState<'c, 'g>>> {
+    hosts.into_iter().zip(groups).map(|(hosts, group)| GroupState::scan(hosts, group, options)).collect()
+}
+
+fn read(states: &mut [GroupState<'_, '_>], options: &Options) -> Result<()> {
+    let jobs = options.job_count();
+    let jobs_each = jobs.div_ceil(states.len().max(1));
+    let requests = states.iter().map(GroupState::request).enumerate().collect();
+    let devices = parallel::map(jobs, requests, |(number, request)| {
+        request.fulfil(&Tools::new(options, number, jobs_each))
+    })?;
+    states.iter_mut().zip(devices).try_for_each(|(state, device)| state.accept(device))
+}
+
+fn check(states: &[GroupState<'_, '_>]) -> Result<()> {
+    Error::mismatches(states.iter().flat_map(GroupState::mismatches).collect())
+}
+
+/// Returns the linked units, what to embed in them, and warnings.
+fn rewrite<'c>(
+    context: &'c Context,
+    states: Vec<GroupState<'c, '_>>,
+    options: &Options,
+) -> Result<(Ir<'c>, Vec<Embedded>, Vec<Diagnostic>)> {
+    let (mut units, mut modules, mut contents) = (Vec::new(), Vec::new(), Vec::new());
+    for (number, state) in states.into_iter().enumerate() {
+        let (irs, module, bytes) = state.rewrite(context, number, options)?;
+        units.extend(irs);
+        modules.push(module);
+        contents.push(bytes);
+    }
+    let mut units = units.into_iter();
+    let mut ir = units.next().ok_or_else(|| Error::Usage(Diagnostic::new("there is no input")))?;
+    let mut warnings: Vec<_> = ir.link(units.collect())?.into_iter().map(Diagnostic::new).collect();
+    warnings.extend(rewrite::finish(&mut ir, &modules, options)?);
+
+    let embed = |(module, contents): (_, Option<_>)| Embedded::of(&ir, module, contents?);
+    let embedded: Vec<_> = modules.iter().zip(contents).filter_map(embed).collect();
+    Embedded::protect(&ir, &embedded);
+    if cfg!(debug_assertions) {
+        ir.verify()?;
+    }
+    Ok((ir, embedded, warnings))
+}
+
+fn save(folder: &Path, ir: &Ir<'_>, embedded: &[Embedded]) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(Error::io("create", folder.display()))?;
+    output::write(&folder.join("host.bc"), &Blob::new("bitcode", bitcode_of(ir.inkwell())).into())?;
+    for (number, embedded) in embedded.iter().enumerate() {
+        output::write(&folder.join(format!("{number}{}", embedded.section)), &embedded.contents)?;
+    }
+    Ok(())
 }
 
 impl Report {

@@ -57,6 +57,11 @@ impl Error {
         }
     }
 
+    /// Fails if there are any.
+    pub(crate) fn mismatches(found: Vec<Diagnostic>) -> Result<()> {
+        if found.is_empty() { Ok(()) } else { Err(Self::Mismatch(found)) }
+    }
+
     /// For `map_err`: names the file and the action of a failed system call.
     pub(crate) fn io(action: &'static str, file: impl fmt::Display) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, file: file.to_string(), cause }

@@ -4,7 +4,6 @@ use crate::blob::{Blob, Pieces};
 use crate::check;
 use crate::device::{self, Prepared, Tools};
 use crate::error::{Diagnostic, Result};
-use crate::image::{Format, SymbolKind};
 use crate::input::Input;
 use crate::link::Group;
 use crate::llvm::Ir;
@@ -140,8 +139,7 @@ impl<'c, 'g> GroupState<'c, 'g> {
             Device::Image(image) => &image.catalogue[..],
             _ => &[],
         };
-        let is_opaque = matches!(self.device, Device::Image(_))
-            && catalogue.iter().all(|listing| listing.format == Format::Opaque);
+        let is_opaque = matches!(&self.device, Device::Image(image) if image.is_opaque());
         for (ir, scan) in &mut self.units {
             if is_opaque { scan.refuse_unidentified(ir)? } else { scan.identify(ir, catalogue)? }
         }
@@ -149,10 +147,8 @@ impl<'c, 'g> GroupState<'c, 'g> {
     }
 
     pub fn mismatches(&self) -> Vec<Diagnostic> {
-        let Device::Image(Prepared { catalogue, .. }) = &self.device else { return Vec::new() };
-        if let Some(listing) =
-            catalogue.first().filter(|_| catalogue.iter().all(|listing| listing.format == Format::Opaque))
-        {
+        let Device::Image(image @ Prepared { catalogue, .. }) = &self.device else { return Vec::new() };
+        if let Some(listing) = catalogue.first().filter(|_| image.is_opaque()) {
             let message = format!("{}: fatlink cannot read the symbols of this device code", listing.file);
             return vec![Diagnostic::new(message).help("add a cubin or PTX, or pass --no-check")];
         }
@@ -169,18 +165,8 @@ impl<'c, 'g> GroupState<'c, 'g> {
             .map(|((ir, _), entries)| (ir.name.as_str(), entries.as_slice()))
             .collect();
         let mut mismatches = check::check(&units, catalogue);
-        let is_managed = |name: &&String| {
-            catalogue.iter().any(|listing| {
-                listing.symbols.get(*name).is_some_and(|symbol| symbol.kind == SymbolKind::Managed)
-            })
-        };
         for (ir, scan) in &self.units {
-            mismatches.extend(
-                scan.plain_declarations
-                    .iter()
-                    .filter(is_managed)
-                    .map(|name| check::plain_use(&ir.name, name)),
-            );
+            mismatches.extend(check::plain_uses(&ir.name, &scan.plain_declarations, catalogue));
         }
         mismatches
     }

@@ -40,6 +40,17 @@ pub fn check(units: &[(&str, &[Entry])], catalogue: &[Listing]) -> Vec<Diagnosti
     mismatches
 }
 
+/// Those of a unit's plain declarations that the device code has as managed.
+pub fn plain_uses(unit: &str, declarations: &[String], catalogue: &[Listing]) -> Vec<Diagnostic> {
+    let is_managed = |name: &&String| {
+        catalogue
+            .iter()
+            .filter_map(|listing| listing.symbols.get(*name))
+            .any(|symbol| symbol.kind == SymbolKind::Managed)
+    };
+    declarations.iter().filter(is_managed).map(|name| plain_use(unit, name)).collect()
+}
+
 /// A managed variable's symbol is its pointer, so a unit that takes it for the variable reads garbage.
 pub fn plain_use(unit: &str, name: &str) -> Diagnostic {
     Diagnostic::new(format!("managed variable `{}` is used as a plain variable", demangle(name)))

@@ -59,6 +59,13 @@ pub struct Prepared {
     pub catalogue: Vec<Listing>,
 }
 
+impl Prepared {
+    /// Whether none of its symbols are known.
+    pub fn is_opaque(&self) -> bool {
+        self.catalogue.iter().all(|listing| listing.format == Format::Opaque)
+    }
+}
+
 /// Reads every image of these files.
 pub fn read(inputs: &[Input], jobs: usize) -> Result<Vec<Code>> {
     let mut images = Vec::new();

@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<()> {
     for gpu in &args.require_arch {
         findings.extend(require::check(&files, gpu));
     }
-    if findings.is_empty() { Ok(()) } else { Err(Error::Mismatch(findings)) }
+    Error::mismatches(findings)
 }
 
 fn print(files: &[File], args: &Args) -> io::Result<()> {

@@ -149,8 +149,7 @@ fn check_stock_entries(members: &[Member], image: &Prepared) -> Result<()> {
         .zip(&entries)
         .map(|(member, entries)| (member.name.as_str(), entries.as_slice()))
         .collect();
-    let mismatches = check::check(&units, &image.catalogue);
-    if mismatches.is_empty() { Ok(()) } else { Err(Error::Mismatch(mismatches)) }
+    Error::mismatches(check::check(&units, &image.catalogue))
 }
 
 /// A unit that knows a variable to be managed needs its init function too.
@@ -171,7 +170,7 @@ fn refuse_plain_uses(members: &[Member]) -> Result<()> {
             .filter(|name| pointers.contains(name.as_str()) && !known.contains(name.as_str()));
         mismatches.extend(plain.map(|name| check::plain_use(&member.name, name)));
     }
-    if mismatches.is_empty() { Ok(()) } else { Err(Error::Mismatch(mismatches)) }
+    Error::mismatches(mismatches)
 }
 
 fn refuse_foreign(members: &[Member]) -> Result<()> {

@@ -61,10 +61,7 @@ pub fn select(units: &[Unit], extra: &[Code], tools: &Tools<'_>) -> Result<Selec
         device::common_vendor(deciding.iter().chain(&needed).flat_map(|unit| &unit.codes).chain(extra))?;
     let archs = device::archs_for(vendor, deciding.iter().flat_map(|unit| &unit.codes), tools)?;
     let must_cover = if deciding.len() > needed.len() { &deciding } else { &needed };
-    let mixed: Vec<_> = must_cover.iter().filter_map(|unit| lacking_arch(unit, &archs, &deciding)).collect();
-    if !mixed.is_empty() {
-        return Err(Error::Mismatch(mixed));
-    }
+    Error::mismatches(must_cover.iter().filter_map(|unit| lacking_arch(unit, &archs, &deciding)).collect())?;
     let fits = |unit: &Unit| {
         unit.codes.iter().all(|code| code.vendor == vendor) && archs.iter().all(|arch| unit.covers(arch))
     };

@@ -1,6 +1,8 @@
 //! CUDA Fortran. In flang's host IR a kernel is an empty function and a device variable is a plain
 //! global, each with the symbol that it has on the device, so the image has to name them.
 
+mod unconverted;
+
 use super::{Found, Scan, device_name, entry_named_as};
 use crate::error::{Diagnostic, Result};
 use crate::image::{Listing, SymbolKind};
@@ -87,7 +89,7 @@ pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>) -> Result<()> {
     if calls_runtime(ir) || ir.variable(THREAD_INDEX).is_some() {
         scan.use_runtime(ir, &CUDA)?;
     }
-    refuse_plain_output(ir)?;
+    unconverted::refuse_host(ir)?;
     for (entry, parameters) in KNOWN_PARAMETERS {
         if let Some(function) = ir.function(format!("{ENTRY_PREFIX}{entry}"))
             && !function.value_type().text().ends_with(&format!(" {parameters}"))
@@ -197,13 +199,7 @@ pub(super) fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listin
     let registered: foldhash::HashSet<_> = scan.found.iter().map(|found| found.entry.name.clone()).collect();
     let symbol =
         |global: Value<'c>| catalogue.iter().find_map(|listing| listing.symbols.get(&*global.name()));
-    // flang's own device compile keeps these type descriptions; the CUDA passes leave them behind.
-    let mut symbols = catalogue.iter().flat_map(|listing| &listing.symbols);
-    if symbols.clone().any(|(name, _)| name == "_QM__fortran_builtinsEXdtX__builtin_dim3")
-        && !symbols.any(|(_, symbol)| symbol.kind == SymbolKind::Kernel)
-    {
-        return Err(plain_output(ir, "the device code is a copy of the host code, without any kernel").into());
-    }
+    unconverted::refuse_device_code(ir, catalogue)?;
 
     for function in
         ir.functions().filter(|function| function.is_defined() && !registered.contains(&*function.name()))
@@ -237,50 +233,7 @@ pub(super) fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listin
             scan.add(Found::new(Entry { constant, ..entry }, variable));
         }
     }
-    let mut kernels = scan
-        .found
-        .iter()
-        .filter(|found| found.entry.kind == Kind::Kernel && found.entry.name == found.key.name());
-    if let Some(kernel) = kernels.find(|found| found.key.is_function() && has_fortran_body(found.key)) {
-        return Err(plain_output(
-            ir,
-            &format!("the kernel `{}` is an ordinary host function", kernel.entry.name),
-        )
-        .into());
-    }
+    unconverted::refuse_kernels(ir, &scan.found)?;
     scan.flang = Some(facts);
     Ok(())
-}
-
-/// An empty stub at most spills its arguments. One of clang's, with an `asm` label, has no Fortran in it.
-fn has_fortran_body(function: Value<'_>) -> bool {
-    let is_launch = |instruction: Value<'_>| {
-        instruction.callee().is_some_and(|callee| CUDA.launchers.contains(&&*callee.name()))
-    };
-    let is_spill = |instruction: Value<'_>| {
-        instruction.is_store() && instruction.operand(1).is_some_and(Value::is_alloca)
-    };
-    !function.instructions().any(is_launch)
-        && !function
-            .instructions()
-            .all(|instruction| instruction.is_return() || instruction.is_alloca() || is_spill(instruction))
-}
-
-/// flang's driver skips the CUDA passes: kernels stay host functions, and the device side gets no entry.
-fn refuse_plain_output(ir: &Ir<'_>) -> Result<()> {
-    if ir.variable(THREAD_INDEX).is_some_and(|variable| !variable.is_unused()) {
-        return Err(plain_output(ir, "host code reads `threadIdx`").into());
-    }
-    if ir.variable("llvm.embedded.object").is_some() {
-        return Err(
-            plain_output(ir, "it holds the image that flang's driver makes, which has no kernels").into()
-        );
-    }
-    Ok(())
-}
-
-fn plain_output(ir: &Ir<'_>, sign: &str) -> Diagnostic {
-    Diagnostic::new(format!("{}: flang's CUDA passes have not run on this unit", ir.name))
-        .note(sign)
-        .help("`flang -x cuda` alone leaves kernels as host functions; compile with fortran/cuf-to-ir")
 }
