@@ -53,6 +53,9 @@ pub fn generate_object(ir: &Ir<'_>, options: &Options) -> Result<Generated> {
 }
 
 fn generate_parts(ir: &Ir<'_>, plan: &Plan, options: &Options) -> Result<Vec<Generated>> {
+    ir.functions()
+        .filter(|function| function.is_defined())
+        .for_each(|function| ir.list_debug_declaration(function));
     let (bitcode, name) = (bitcode_of(ir.inkwell()), &ir.name);
     parallel::map(options.job_count(), (0..plan.parts).collect(), |part| {
         let context = Context::create();
@@ -101,6 +104,7 @@ fn keep_part(ir: &Ir<'_>, plan: &Plan, part: usize) {
         }
     }
     ir.finish_parsing();
+    ir.attach_debug_declarations();
     // Each hidden declaration would get a symbol. The first part's call graph profile needs them all.
     if part != 0 {
         declarations

@@ -83,6 +83,7 @@ unsafe extern "C" {
     pub fn fatlink_has_metadata(global: LLVMValueRef) -> bool;
     pub fn fatlink_comdat_name(comdat: LLVMComdatRef, len: *mut usize) -> *const c_char;
     pub fn fatlink_associated(global: LLVMValueRef) -> LLVMValueRef;
+    pub fn fatlink_debug_declaration(function: LLVMValueRef) -> LLVMMetadataRef;
     pub fn fatlink_demangle(name: *const c_char, len: usize) -> *mut c_char;
     pub fn fatlink_function_base_name(name: *const c_char) -> *mut c_char;
 }

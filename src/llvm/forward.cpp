@@ -217,6 +217,17 @@ LLVMValueRef fatlink_associated(LLVMValueRef G) {
   return Node ? wrap(MetadataAsValue::get(Node->getContext(), Node)) : nullptr;
 }
 
+// The declaration that goes with a function's debug information; null if it has none.
+LLVMMetadataRef fatlink_debug_declaration(LLVMValueRef F) {
+  DISubprogram *S = unwrap<Function>(F)->getSubprogram();
+  if (!S || S->getDeclaration())
+    return wrap(S ? S->getDeclaration() : nullptr);
+  return wrap(DISubprogram::get(S->getContext(), S->getScope(), S->getName(), S->getLinkageName(), S->getFile(),
+                                S->getLine(), S->getType(), 0, nullptr, 0, 0,
+                                S->getFlags() & ~DINode::FlagAllCallsDescribed,
+                                S->getSPFlags() & ~DISubprogram::SPFlagDefinition, nullptr));
+}
+
 // The next two return malloc'ed text, or null if the name is not mangled.
 char *fatlink_demangle(const char *Name, size_t Length) { return itaniumDemangle(std::string_view(Name, Length)); }
 

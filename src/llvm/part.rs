@@ -5,7 +5,10 @@ use inkwell::GlobalVisibility;
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 use llvm_sys::core::*;
+use std::ffi::CStr;
 use std::ptr::null_mut;
+
+const DEBUG_DECLARATIONS: &CStr = c"fatlink.debug_declarations";
 
 impl<'c> Ir<'c> {
     /// Reads bitcode that this process has written, without the bodies of its functions.
@@ -37,6 +40,32 @@ impl<'c> Ir<'c> {
         }
         call!(ffi::fatlink_set_dso_local(reference.0, is_near));
         reference
+    }
+
+    /// Lists a debug declaration for a function. A call gets a DWARF call-site entry only if its callee
+    /// has debug information, and a definition's own is in its body, which other parts do not read.
+    pub fn list_debug_declaration(&self, function: Value<'c>) {
+        assert!(function.is_function());
+        let mut pair = call!([LLVMValueAsMetadata(function.0), ffi::fatlink_debug_declaration(function.0)]);
+        if !pair[1].is_null() {
+            let node = call!(LLVMMetadataAsValue(
+                self.context(),
+                LLVMMDNodeInContext2(self.context(), pair.as_mut_ptr(), pair.len())
+            ));
+            call!(LLVMAddNamedMetadataOperand(self.raw(), DEBUG_DECLARATIONS.as_ptr(), node));
+        }
+    }
+
+    /// Gives the listed functions that are no longer defined their debug declarations.
+    pub fn attach_debug_declarations(&self) {
+        for pair in self.named_metadata(&DEBUG_DECLARATIONS.to_string_lossy()) {
+            if let [Some(function), Some(declaration)] = pair[..]
+                && function.is_function()
+                && function.global().is_declaration()
+            {
+                call!(llvm_sys::debuginfo::LLVMSetSubprogram(function.0, LLVMValueAsMetadata(declaration.0)));
+            }
+        }
     }
 
     fn replace_with_declaration(&self, alias: Value<'c>) -> Value<'c> {
