@@ -8,9 +8,6 @@
 use crate::inventory::{Entry, Kind};
 use crate::runtime::{self, Runtime};
 
-/// An entry's symbol is this followed by the device name.
-pub const SYMBOL_PREFIX: &str = ".offloading.entry.";
-
 const KIND_MASK: u64 = 7;
 const CONSTANT: u64 = 16;
 const NORMALISED: u64 = 32;

@@ -9,7 +9,10 @@ use crate::error::{Diagnostic, Result};
 pub const RECORD_SECTION: &str = ".fatlink.rdc";
 /// Where clang puts relocatable device code.
 pub const OFFLOAD_SECTION: &str = ".llvm.offloading";
-const ENTRY_PREFIX: &str = ".offloading.entry.";
+/// The global that holds that section in bitcode.
+pub const OFFLOAD_SYMBOL: &str = "llvm.embedded.object";
+/// An offload entry's symbol is this followed by the device name.
+pub const ENTRY_PREFIX: &str = ".offloading.entry.";
 
 #[derive(Debug, Default)]
 pub struct HostObject {

@@ -26,8 +26,8 @@ pub use archive::archive_members;
 pub use compression::Compression;
 pub use elf::{Elf, Place};
 pub use host::{
-    OFFLOAD_SECTION, RECORD_SECTION, has_relocatable_sections, read_host_object, read_offload_section,
-    relocatable_code,
+    ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, has_relocatable_sections,
+    read_host_object, read_offload_section, relocatable_code,
 };
 pub use identify::{FileKind, identify};
 pub use listing::{Binding, Listing, Symbol, SymbolKind, is_supplied_by_driver, list};

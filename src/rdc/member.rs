@@ -6,14 +6,11 @@ use crate::error::{Diagnostic, Result};
 use crate::image::{self, Elf, FileKind, Image, OFFLOAD_SECTION};
 use crate::inventory::{Entry, Kind};
 use crate::llvm::{Ir, Value};
-use crate::offload_entry::{self, Field, Layout, SYMBOL_PREFIX};
+use crate::offload_entry::{self, Field, Layout};
 use crate::rewrite::device_link::StockEntry;
 use crate::scan;
 use crate::table::little_endian;
 use inkwell::context::Context;
-
-/// The global that clang puts in its offload section.
-const STOCK_CARRIER: &str = "llvm.embedded.object";
 
 #[derive(Default)]
 pub struct Member {
@@ -29,24 +26,22 @@ pub struct Member {
     pub entries: Vec<StockEntry>,
 }
 
-/// The globals through which bitcode carries relocatable device code.
-fn carriers<'c>(ir: &Ir<'c>) -> impl Iterator<Item = Value<'c>> {
+/// Whether bitcode carries relocatable device code in this global.
+pub fn is_carrier(ir: &Ir<'_>, variable: Value<'_>) -> bool {
     // What flang's driver puts in clang's section is not device code.
-    ir.variables().filter(|variable| {
-        variable.section() == image::RECORD_SECTION.as_bytes()
-            || variable.section() == OFFLOAD_SECTION.as_bytes() && !scan::flang::is_from_flang(ir)
-    })
+    variable.section() == image::RECORD_SECTION.as_bytes()
+        || variable.section() == OFFLOAD_SECTION.as_bytes() && !scan::flang::is_from_flang(ir)
 }
 
 /// Whether bitcode is an object for the device link, rather than a unit to register.
 pub fn is_object(ir: &Ir<'_>) -> bool {
-    carriers(ir).next().is_some()
+    ir.variables().any(|variable| is_carrier(ir, variable))
 }
 
 /// A quick test that reads neither symbols nor IR. Bitcode has its symbols' names as plain text.
 pub fn may_carry_device_code(blob: &Blob) -> bool {
     let names_carrier = |bytes: &[u8]| {
-        [STOCK_CARRIER, record::SYMBOL]
+        [image::OFFLOAD_SYMBOL, record::SYMBOL]
             .iter()
             .any(|name| memchr::memmem::find(bytes, name.as_bytes()).is_some())
     };
@@ -91,7 +86,7 @@ impl Member {
             self.add_records(record::read(section)?);
         }
         for (symbol, section, bytes) in &object.offload_entries {
-            let name = |_: &Layout| symbol.strip_prefix(SYMBOL_PREFIX).map(str::to_owned);
+            let name = |_: &Layout| symbol.strip_prefix(image::ENTRY_PREFIX).map(str::to_owned);
             let number = |field: Field| {
                 bytes.get(field.offset.into()..(field.offset + field.bytes).into()).map(little_endian)
             };
@@ -109,7 +104,7 @@ impl Member {
             let list = if global.is_defined() { &mut self.defined } else { &mut self.undefined };
             list.push(global.name().into_owned());
         }
-        for carrier in carriers(ir) {
+        for carrier in ir.variables().filter(|&variable| is_carrier(ir, variable)) {
             let bytes = Blob::new(
                 &self.name,
                 carrier.initializer().and_then(Value::as_bytes).unwrap_or_default().to_vec(),

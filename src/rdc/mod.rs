@@ -5,7 +5,7 @@ mod member;
 pub mod record;
 mod select;
 
-pub use member::is_object;
+pub use member::{is_carrier, is_object};
 
 use crate::blob::Blob;
 use crate::check;

@@ -14,9 +14,9 @@ use super::home::{Module, Operation};
 use super::register_loop;
 use super::table::{self, NewRow};
 use crate::error::Result;
+use crate::image::ENTRY_PREFIX;
 use crate::inventory::Entry;
 use crate::llvm::{Code, Ir, Value};
-use crate::offload_entry::SYMBOL_PREFIX;
 use crate::table::Header;
 use inkwell::module::Linkage;
 use std::collections::BTreeSet;
@@ -44,7 +44,7 @@ pub fn build(ir: &Ir<'_>, module: &mut Module, expected: &Expected) -> Result<()
     // of the entries' section, they also keep the entries under --gc-sections.
     let rows = expected.entries.iter().map(|StockEntry { entry, key_at, initial_at }| {
         let key = ir
-            .declare_hidden(&format!("{SYMBOL_PREFIX}{}", entry.name), ir.int_type(8))
+            .declare_hidden(&format!("{ENTRY_PREFIX}{}", entry.name), ir.int_type(8))
             .hide(Linkage::ExternalWeak);
         NewRow {
             entry,

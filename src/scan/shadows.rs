@@ -3,6 +3,7 @@
 //! Without `-fgpu-rdc` a shadow is only a global that is `undef`. So is a file-scope `__shared__`
 //! variable, and a host variable that is `loader_uninitialized`. The image tells them apart.
 
+use super::managed::INITIAL_SUFFIX;
 use super::{Found, Scan, entry_named_as, without_red_zone};
 use crate::error::Result;
 use crate::image::{Binding, Listing, SymbolKind};
@@ -45,7 +46,8 @@ impl Candidate<'_> {
 pub fn candidates<'c>(ir: &Ir<'c>, scan: &Scan<'c>) -> Vec<Candidate<'c>> {
     let candidate = |variable: Value<'c>| {
         let value = without_red_zone(variable).filter(|value| value.is_undef() && variable.is_defined())?;
-        let is_taken = scan.positions.contains_key(&variable) || variable.name_bytes().ends_with(b".managed");
+        let is_taken = scan.positions.contains_key(&variable)
+            || variable.name_bytes().ends_with(INITIAL_SUFFIX.as_bytes());
         let (size, is_certain) = (ir.size_of(value.ty()), reaches_symbol_call(variable));
         // A constant of an empty class, such as `thrust::device`, is `undef` too.
         let is_empty_constant = variable.global().is_constant() && value.ty().is_struct() && size <= 1;

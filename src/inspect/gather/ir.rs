@@ -6,6 +6,7 @@ use crate::device;
 use crate::error::Result;
 use crate::image::{self, Image};
 use crate::llvm::{Ir, Value};
+use crate::rdc;
 use crate::scan::{self, Scan};
 use crate::table::{Field, Header};
 use foldhash::HashMap;
@@ -54,7 +55,7 @@ fn gather_images<'c>(blob: &Blob, ir: &Ir<'c>, gathered: &mut Gathered) -> Resul
         let contents = || Blob::new(blob.name(), bytes.to_vec());
         match &*String::from_utf8_lossy(variable.section()) {
             image::RECORD_SECTION => records.push(contents()),
-            image::OFFLOAD_SECTION if !scan::flang::is_from_flang(ir) => {
+            image::OFFLOAD_SECTION if rdc::is_carrier(ir, variable) => {
                 offloaded.extend(image::read_offload_section(&contents())?);
             }
             section if CONTAINER_SECTIONS.contains(&section) => {

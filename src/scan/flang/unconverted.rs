@@ -3,7 +3,7 @@
 
 use super::THREAD_INDEX;
 use crate::error::{Diagnostic, Result};
-use crate::image::{Listing, SymbolKind};
+use crate::image::{Listing, OFFLOAD_SYMBOL, SymbolKind};
 use crate::inventory::Kind;
 use crate::llvm::{Ir, Value};
 use crate::runtime::CUDA;
@@ -16,7 +16,7 @@ pub fn refuse_host(ir: &Ir<'_>) -> Result<()> {
     if ir.variable(THREAD_INDEX).is_some_and(|variable| !variable.is_unused()) {
         return refuse(ir, "host code reads `threadIdx`");
     }
-    if ir.variable("llvm.embedded.object").is_some() {
+    if ir.variable(OFFLOAD_SYMBOL).is_some() {
         return refuse(ir, "it holds the image that flang's driver makes, which has no kernels");
     }
     Ok(())
