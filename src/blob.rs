@@ -7,13 +7,16 @@
 use crate::error::{Diagnostic, Error, Result};
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
 
 /// Smaller files are read at once and closed, which keeps large links within the open-file limit.
 const KEEP_OPEN_FROM: u64 = 1 << 20;
+
+/// What one step of a plain copy holds in memory.
+const COPY_BYTES: u64 = 256 << 10;
 
 /// A named range of a file or of memory. Cloning and slicing copy no bytes.
 #[derive(Clone, Debug)]
@@ -144,19 +147,29 @@ impl Blob {
         Ok(bytes)
     }
 
-    /// Appends the bytes to `output`; between two files the kernel does the copy.
+    /// Appends the bytes to `output`. Threads may copy from one file at once, so its position is not used.
     pub fn copy_to(&self, output: &mut File, output_name: &str) -> Result<()> {
-        let copied = match &*self.storage {
-            Storage::Memory(_) => output.write_all(&self.contents()?),
-            Storage::File { file, .. } => {
-                let mut file = file;
-                file.seek(SeekFrom::Start(self.start))
-                    .and_then(|_| io::copy(&mut file.take(self.len), output))
-                    .map(drop)
-            }
-        };
-        copied.map_err(Error::io("write", output_name))?;
+        let mut copied = self.copy_in_kernel(output);
+        while copied < self.len {
+            let chunk = self.read(copied, COPY_BYTES.min(self.len - copied), "contents")?;
+            output.write_all(&chunk).map_err(Error::io("write", output_name))?;
+            copied += chunk.len() as u64;
+        }
         self.check_unchanged()
+    }
+
+    /// Returns how many bytes the kernel has copied. It refuses pipes and other file systems; a real
+    /// error is met again by the plain copy, which can tell reading from writing.
+    fn copy_in_kernel(&self, output: &File) -> u64 {
+        let Storage::File { file, .. } = &*self.storage else { return 0 };
+        let (mut position, end) = (self.start, self.start + self.len);
+        while position < end {
+            let rest = (end - position) as usize;
+            let Ok(1..) = rustix::fs::copy_file_range(file, Some(&mut position), output, None, rest) else {
+                break;
+            };
+        }
+        position - self.start
     }
 
     fn check_bounds(&self, offset: u64, len: u64, what: &str) -> Result<()> {
@@ -226,5 +239,61 @@ impl Pieces {
 impl From<Blob> for Pieces {
     fn from(blob: Blob) -> Self {
         Self { len: blob.len(), blobs: vec![blob] }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::fd::OwnedFd;
+
+    fn large_file() -> (File, Vec<u8>) {
+        let bytes: Vec<u8> = (0..KEEP_OPEN_FROM as u32).flat_map(u32::to_le_bytes).collect();
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&bytes).unwrap();
+        (file, bytes)
+    }
+
+    #[test]
+    fn threads_copy_their_own_ranges_of_one_file() {
+        const LEN: usize = 1000;
+        let (file, bytes) = large_file();
+        let blob = Blob::from_file("input", file).unwrap();
+        let copy_from = |first: usize| {
+            let mut output = tempfile::tempfile().unwrap();
+            let starts = (first..bytes.len() - LEN).step_by(4 * LEN);
+            for start in starts.clone() {
+                blob.slice(start as u64, LEN as u64, "range")
+                    .unwrap()
+                    .copy_to(&mut output, "output")
+                    .unwrap();
+            }
+            let expected: Vec<u8> = starts.flat_map(|start| &bytes[start..][..LEN]).copied().collect();
+            assert!(Blob::from_file("output", output).unwrap().contents().unwrap() == expected);
+        };
+        std::thread::scope(|scope| {
+            for thread in 0..4 {
+                scope.spawn(move || copy_from(thread * LEN));
+            }
+        });
+    }
+
+    #[test]
+    fn copies_into_a_pipe() {
+        let (file, bytes) = large_file();
+        let blob = Blob::from_file("input", file).unwrap();
+        let (reader, writer) = std::io::pipe().unwrap();
+        let copy = std::thread::spawn(move || blob.copy_to(&mut OwnedFd::from(writer).into(), "pipe"));
+        assert!(Blob::from_stream("pipe", reader).unwrap().contents().unwrap() == bytes);
+        copy.join().unwrap().unwrap();
+    }
+
+    #[test]
+    fn a_short_copy_is_an_error() {
+        let (file, _) = large_file();
+        let blob = Blob::from_file("input", file.try_clone().unwrap()).unwrap();
+        file.set_len(100).unwrap();
+        let error = blob.copy_to(&mut tempfile::tempfile().unwrap(), "output").unwrap_err();
+        assert!(error.to_string().starts_with("input: the file changed"), "{error}");
     }
 }
