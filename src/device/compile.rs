@@ -1,9 +1,9 @@
 //! Compiles device IR with LLVM's back ends, and assembles PTX.
 
-use super::{Code, Tools, archs_for, code_in, ir, link};
+use super::{Code, Tools, archs_for, code_in, contraction, ir, link};
 use crate::blob::Blob;
 use crate::error::Result;
-use crate::image::{Arch, Format, Vendor};
+use crate::image::{Arch, Format, PTX_DEBUG_OPTIONS, Vendor};
 use crate::llvm::Machine;
 use crate::options::Options;
 use crate::parallel;
@@ -22,7 +22,12 @@ pub fn to_machine_code(blob: &Blob, arch: &Arch, options: &Options) -> Result<Bl
         .split(',')
         .filter(|feature| feature.starts_with("+ptx") && *feature != PLACEHOLDER_PTX_VERSION);
     let features: Vec<_> = ptx_version.map(str::to_owned).chain(arch.features()).collect();
-    let machine = Machine::for_device(&ir, &arch.processor(), &features.join(","), &options.codegen)?;
+    let mut codegen = options.codegen.clone();
+    // HIP's default is to follow the instructions' flags.
+    codegen
+        .fuse_float_operations
+        .get_or_insert_with(|| vendor == Vendor::Nvidia && contraction::is_module_wide(&ir));
+    let machine = Machine::for_device(&ir, &arch.processor(), &features.join(","), &codegen)?;
     Ok(Blob::new(blob.name(), machine.generate(&ir, vendor == Vendor::Nvidia)?.code))
 }
 
@@ -40,7 +45,8 @@ pub fn finish(vendor: Vendor, codes: Vec<Code>, tools: &Tools<'_>) -> Result<Vec
             _ => work.push((code, None)),
         }
     }
-    let newest = work.iter().filter_map(|&(_, arch)| arch).max();
+    // PTX is for GPUs that are newer than all the cubins, and that of an `a` or `f` target runs on none.
+    let kept_ptx = work.iter().filter_map(|&(_, arch)| arch).filter(|arch| arch.is_portable()).max();
     let compiled =
         parallel::map(tools.jobs, work.into_iter().enumerate().collect(), |(number, (code, arch))| {
             let Some(arch) = arch else { return Ok(vec![code]) };
@@ -51,9 +57,8 @@ pub fn finish(vendor: Vendor, codes: Vec<Code>, tools: &Tools<'_>) -> Result<Vec
             if !tools.has_toolkit() {
                 return Ok(vec![machine_code]);
             }
-            // The newest PTX stays, for GPUs that are newer than all the cubins.
             let cubin = assemble(&machine_code, arch, false, number, tools)?;
-            Ok([cubin].into_iter().chain((Some(arch) == newest).then_some(machine_code)).collect())
+            Ok([cubin].into_iter().chain((Some(arch) == kept_ptx).then_some(machine_code)).collect())
         })?;
     Ok(compiled.into_iter().flatten().collect())
 }
@@ -77,14 +82,13 @@ fn assemble(ptx: &Code, arch: &Arch, relocatable: bool, number: usize, tools: &T
         .args(["-m64", "-arch", &arch.to_string(), &input, "-o", &output])
         .args(relocatable.then_some("-c"));
     // As clang does: ptxas cannot optimise code with full debug information.
-    let text = text.contents()?;
-    let has = |directive: &[u8]| memchr::memmem::find(&text, directive).is_some();
-    if has(b", debug\n") || has(b", debug\r\n") {
-        command.args(["-g", "--dont-merge-basicblocks", "--return-at-end"]);
+    if ptx.listing.is_debug {
+        command.args(PTX_DEBUG_OPTIONS);
     } else {
+        let has_lines = memchr::memmem::find(&text.contents()?, b"\t.loc\t").is_some();
         command
             .arg(if tools.options.codegen.level == 0 { "-O0" } else { "-O3" })
-            .args(has(b"\t.loc\t").then_some("-lineinfo"));
+            .args(has_lines.then_some("-lineinfo"));
     }
     tools.run(command, &format!("{origin}: ptxas failed for {arch}"), &[(input, origin)])?;
     code_in(tools.read(&output)?, origin, arch)

@@ -2,7 +2,7 @@
 
 use super::{Code, Tools, code_in, compile};
 use crate::error::{Diagnostic, Error, Result};
-use crate::image::{Arch, Binding, Format, Vendor};
+use crate::image::{Arch, Binding, Format, SymbolKind, Vendor};
 use crate::llvm::demangle;
 use crate::parallel;
 use foldhash::HashSet;
@@ -85,6 +85,7 @@ pub fn link_one(
         Vendor::Nvidia => {
             let mut command = tools.cuda_command("nvlink", &origin)?;
             command.args(["-m64", "-arch", &arch.to_string()]);
+            command.args(inputs.iter().any(|code| code.listing.is_debug).then_some("-g"));
             command
         }
         Vendor::Amd => {
@@ -113,7 +114,28 @@ pub fn link_one(
     tools
         .run(command, &format!("the device link for {arch} failed"), &files)
         .map_err(|error| explain(error, &unresolved, arch))?;
-    code_in(tools.read(&output)?, &origin, arch)
+    let linked = code_in(tools.read(&output)?, &origin, arch)?;
+    refuse_lost_kernels(inputs, &linked, arch)?;
+    Ok(linked)
+}
+
+/// Neither linker drops a kernel, so one that is gone means that the linker did not get its input whole.
+fn refuse_lost_kernels(inputs: &[&Code], linked: &Code, arch: &Arch) -> Result<()> {
+    let mut losses = Vec::new();
+    for input in inputs {
+        let symbols = input.listing.symbols.iter();
+        let kernels = symbols
+            .filter(|(_, symbol)| symbol.kind == SymbolKind::Kernel && symbol.binding != Binding::Local);
+        let lost = kernels.map(|(name, _)| name).filter(|name| !linked.listing.symbols.contains_key(*name));
+        losses.extend(lost.min().map(|name| lost_in_link(arch, input.image.file(), "kernel", name)));
+    }
+    if losses.is_empty() { Ok(()) } else { Err(Error::Tool(losses)) }
+}
+
+pub fn lost_in_link(arch: &Arch, file: &str, noun: &str, name: &str) -> Diagnostic {
+    Diagnostic::new(format!("the device link for {arch} has lost {noun} `{}`", demangle(name)))
+        .note(format!("defined in {file}"))
+        .help("this is a fault in the device linker or in fatlink; --save-temps keeps the linker's files")
 }
 
 /// Whether libcudadevrt, which dynamic parallelism needs, is where to look for a symbol.

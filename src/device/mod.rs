@@ -1,6 +1,7 @@
 //! Turns a group's device inputs into one image, and lists what that holds.
 
 mod compile;
+mod contraction;
 mod ir;
 mod link;
 mod mend;
@@ -8,7 +9,7 @@ mod tools;
 
 pub use compile::to_machine_code;
 pub use ir::{list, vendor_of};
-pub use link::is_in_device_runtime;
+pub use link::{is_in_device_runtime, lost_in_link};
 pub use tools::Tools;
 
 use crate::blob::{Blob, Pieces};

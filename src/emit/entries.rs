@@ -74,7 +74,7 @@ pub fn assemble<'c>(ir: &Ir<'c>, entries: &[Entry<'c>], codegen: &Codegen) -> Ob
     let frames = SectionKind { ty: elf::SHT_X86_64_UNWIND, flags: elf::SHF_ALLOC, entry_size: 0 };
     add_section(&mut object, Section::new(b".eh_frame".to_vec(), frames, 8));
     object.sections[FRAMES].extend(COMMON_FRAME);
-    let marks_branches = ir.flag("cf-protection-branch").is_some_and(|flag| flag != 0);
+    let marks_branches = ir.marks_branch_targets();
 
     for entry in entries {
         let function = entry.function;

@@ -3,18 +3,13 @@
 //! Sections of one name are concatenated, because some tools expect a single `.eh_frame` or
 //! `.debug_info`. Those that the linker must be able to discard or order by themselves stay apart.
 
-use super::elf::{
-    Group, Object, Place, Relocation, SHT_LLVM_CALL_GRAPH_PROFILE, Section, SectionKind, Symbol, UNDEFINED,
-};
+use super::elf::{Group, Object, Place, Relocation, Section, SectionKind, Symbol, UNDEFINED};
+use super::sections::Joining;
 use foldhash::{HashMap, HashSet};
 use object::elf;
 use std::borrow::Cow;
 
 type Name<'a> = Cow<'a, [u8]>;
-
-/// Every part has the same copy of these.
-const ABOUT_THE_MODULE: [&[u8]; 5] =
-    [b".comment", b".note.gnu.property", b".deplibs", b".linker-options", b".GCC.command.line"];
 
 /// Where a part's section has gone.
 #[derive(Clone, Copy)]
@@ -106,32 +101,42 @@ impl<'a> Merger<'a> {
 
         let place = |mut section: Section<'a>| {
             section.group = section.group.map(|group| groups[group]);
-            let is_repeat = section.group.is_some_and(|group| group < first_new_group)
-                || section.kind.ty == SHT_LLVM_CALL_GRAPH_PROFILE
-                || ABOUT_THE_MODULE.contains(&&*section.name);
-            let stays_apart = section.group.is_some()
-                || section.kind.flags.contains(elf::SHF_LINK_ORDER)
-                || ambiguous.contains(&section.name);
-            let next = self.whole.sections.len();
-            let earlier = if stays_apart && section.group.is_none() {
-                next
-            } else {
-                *self.sections.entry((section.name.clone(), section.kind, section.group)).or_insert(next)
+            let joining = match section.group {
+                Some(group) if group < first_new_group => Some(Joining::KeepFirst),
+                Some(_) => None,
+                None if section.kind.flags.contains(elf::SHF_LINK_ORDER) => None,
+                None if ambiguous.contains(&section.name) => None,
+                None => Joining::of(&section.name),
             };
-            if earlier != next && is_repeat {
-                Placement { section: earlier, offset: 0, is_repeat: true }
-            } else if earlier != next && !stays_apart {
-                Placement {
-                    section: earlier,
-                    offset: self.whole.sections[earlier].append(&section),
-                    is_repeat: false,
-                }
-            } else {
-                self.whole.sections.push(section);
-                Placement { section: next, offset: 0, is_repeat: false }
-            }
+            self.add_section(section, joining)
         };
         sections.into_iter().map(place).collect()
+    }
+
+    /// Joins a section with an earlier one of its name and kind. Without `joining` it stays apart.
+    fn add_section(&mut self, section: Section<'a>, joining: Option<Joining>) -> Placement {
+        let next = self.whole.sections.len();
+        let mut kind = section.kind;
+        if joining == Some(Joining::UniteFlags) {
+            kind.flags = elf::SectionFlags(0);
+        }
+        let is_found_later = joining.is_some() || section.group.is_some();
+        let key = (section.name.clone(), kind, section.group);
+        let index = if is_found_later { *self.sections.entry(key).or_insert(next) } else { next };
+        let (Some(earlier), Some(joining)) = (self.whole.sections.get_mut(index), joining) else {
+            self.whole.sections.push(section);
+            return Placement { section: next, offset: 0, is_repeat: false };
+        };
+        match joining {
+            Joining::Concatenate => {
+                Placement { section: index, offset: earlier.append(&section), is_repeat: false }
+            }
+            Joining::KeepFirst => Placement { section: index, offset: 0, is_repeat: true },
+            Joining::UniteFlags => {
+                earlier.kind.flags |= section.kind.flags;
+                Placement { section: index, offset: 0, is_repeat: true }
+            }
+        }
     }
 
     /// Returns the symbol's new index, and what references to it must add.

@@ -5,6 +5,7 @@ mod embed;
 mod entries;
 mod merge;
 mod partition;
+mod sections;
 mod split;
 mod stream;
 

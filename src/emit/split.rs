@@ -5,9 +5,9 @@
 //! one another's, and become local again in the merged object.
 
 use super::elf::Object;
-use super::entries;
 use super::merge::merge;
 use super::partition::{self, Plan};
+use super::{entries, sections};
 use crate::error::Result;
 use crate::llvm::{Generated, Ir, Machine, bitcode_of};
 use crate::options::Options;
@@ -30,26 +30,27 @@ pub fn generate_object(ir: &Ir<'_>, options: &Options) -> Result<Generated> {
     let entries = entries::find(ir, codegen);
     let mut locals = if entries.is_empty() { HashMap::default() } else { expose_locals(ir) };
     let assembled = (!entries.is_empty()).then(|| entries::assemble(ir, &entries, codegen));
-    let parts = match partition::plan(ir, codegen) {
-        Some(plan) => {
-            locals.extend(expose_locals(ir));
-            generate_parts(ir, &plan, options)?
-        }
-        None if assembled.is_some() => vec![whole()?],
-        None => return whole(),
-    };
+    let mut parts = Vec::new();
+    if let Some(plan) = partition::plan(ir, codegen) {
+        locals.extend(expose_locals(ir));
+        parts = generate_parts(ir, &plan, options)?;
+    } else if assembled.is_none() {
+        return whole();
+    }
+    let mut objects: Vec<_> = parts.iter().map(|part| Object::read(&part.code)).collect();
+    if objects.is_empty() || !sections::can_join(ir, &objects) {
+        parts = vec![whole()?];
+        objects = vec![Object::read(&parts[0].code)];
+    }
 
-    let mut object = merge(parts.iter().map(|part| Object::read(&part.code)).chain(assembled));
+    let mut object = merge(objects.into_iter().chain(assembled));
     restore_locals(&mut object, &locals);
-    let code = object.write();
-    Ok(parts.into_iter().fold(
-        Generated { code, split_dwarf: None, warnings: Vec::new() },
-        |mut all, part| {
-            all.split_dwarf = part.split_dwarf;
-            all.warnings.extend(part.warnings);
-            all
-        },
-    ))
+    let mut generated = Generated { code: object.write(), split_dwarf: None, warnings: Vec::new() };
+    for part in parts {
+        generated.split_dwarf = part.split_dwarf;
+        generated.warnings.extend(part.warnings);
+    }
+    Ok(generated)
 }
 
 fn generate_parts(ir: &Ir<'_>, plan: &Plan, options: &Options) -> Result<Vec<Generated>> {
@@ -67,11 +68,16 @@ fn generate_parts(ir: &Ir<'_>, plan: &Plan, options: &Options) -> Result<Vec<Gen
 
 /// Returns their symbols, with the linkage that they had.
 fn expose_locals(ir: &Ir<'_>) -> HashMap<Vec<u8>, Linkage> {
+    let spares_local_functions = ir.marks_branch_targets() && !ir.has_large_code_model();
     let mut locals = HashMap::default();
     for global in ir.globals().filter(|global| global.is_local()) {
         // The assembler keeps a symbol with the private prefix to itself.
         if global.symbol().is_empty() || global.symbol().starts_with(PRIVATE_PREFIX) {
             global.set_name([b"__unnamed", global.symbol()].concat());
+        }
+        // Under -fcf-protection, LLVM makes every function that is not local a target of indirect branches.
+        if spares_local_functions && global.is_function() && !global.has_address_taken() {
+            global.add_attributes(&["nocf_check"]);
         }
         locals.insert(global.symbol().to_vec(), global.linkage());
         global.hide(Linkage::External);

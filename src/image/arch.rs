@@ -97,6 +97,11 @@ impl Arch {
             .filter_map(|(name, setting)| Some((name, if setting? { '+' } else { '-' })))
     }
 
+    /// Whether PTX for this target runs on all later GPUs.
+    pub fn is_portable(&self) -> bool {
+        self.sm().is_some_and(|sm| sm.scope == Scope::Portable)
+    }
+
     pub(super) fn sm(&self) -> Option<Sm> {
         match self.0 {
             Target::Nvidia(sm) => Some(sm),

@@ -59,8 +59,14 @@ fn recorded_target(elf: &Elf) -> Result<Option<Sm>> {
     Ok(note.split_once("-arch sm_").and_then(|(_, rest)| Sm::parse(rest.split([' ', '\0']).next()?)))
 }
 
+/// Whether ptxas ran with `-g`. Line information alone does not describe the registers.
+pub fn is_debug(elf: &Elf) -> bool {
+    elf.sections.iter().any(|section| section.name == ".nv_debug_info_reg_sass")
+}
+
 pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
     listing.relocatable = elf.is_relocatable();
+    listing.is_debug = is_debug(elf);
     for symbol in elf.symbols()? {
         let is_variable = matches!(symbol.kind, elf::STT_OBJECT | STT_CUDA_OBJECT);
         if !(is_variable || symbol.kind == elf::STT_FUNC) || symbol.other & STO_SPACE == STO_SPACE_SHARED {

@@ -16,6 +16,7 @@ const KIND_PTX: u16 = 1;
 const KIND_CUBIN: u16 = 2;
 
 const FLAG_64_BIT: u64 = 0x1;
+const FLAG_DEBUG: u64 = 0x2;
 const FLAG_LINUX: u64 = 0x10;
 const FLAG_LZ4: u64 = 0x2000;
 const FLAG_ZSTD: u64 = 0x8000;
@@ -175,8 +176,14 @@ fn write_entry(image: &Image) -> Result<Pieces> {
     let mut extra = Vec::new();
     if image.format == Format::Ptx {
         header.kind = KIND_PTX;
-        (header.major_version, header.minor_version) = ptx::Header::read(&payload)?.version;
-        extra = extra_header(&[]);
+        let ptx::Header { version, is_debug, .. } = ptx::Header::read(&payload)?;
+        (header.major_version, header.minor_version) = version;
+        let mut options = String::new();
+        if is_debug {
+            header.flags |= FLAG_DEBUG;
+            options = format!(" {} ", ptx::DEBUG_OPTIONS.join(" "));
+        }
+        extra = extra_header(options.as_bytes(), &[]);
         let mut text = ptx::compact(&payload.contents()?);
         text.push(0);
         payload = Blob::new(image.file(), text);
@@ -184,11 +191,14 @@ fn write_entry(image: &Image) -> Result<Pieces> {
         let elf = Elf::parse(&payload)?;
         header.kind = KIND_CUBIN;
         (header.major_version, header.minor_version) = (1, elf.abi_version.into());
+        if cubin::is_debug(&elf) {
+            header.flags |= FLAG_DEBUG;
+        }
         if sm.number >= FIRST_SM_WITH_COMPATIBILITY
             && let Some(compatibility) = elf.section(cubin::COMPATIBILITY_SECTION)?
         {
             header.flags |= FLAG_COMPATIBILITY;
-            extra = extra_header(&compatibility.contents()?);
+            extra = extra_header(&[], &compatibility.contents()?);
         }
     }
     header.extra_offset = if extra.is_empty() { 0 } else { EntryHeader::BYTES };
@@ -201,10 +211,10 @@ fn write_entry(image: &Image) -> Result<Pieces> {
     Ok(entry)
 }
 
-/// An offset and a length, then an empty string and `data`.
-fn extra_header(data: &[u8]) -> Vec<u8> {
-    let offset = EntryHeader::BYTES + 8;
-    let mut bytes = [&offset.to_le_bytes()[..], &(data.len() as u32).to_le_bytes(), &[0], data].concat();
+/// An offset and a length, then the options as a C string, and `data`. An entry has one or the other.
+fn extra_header(options: &[u8], data: &[u8]) -> Vec<u8> {
+    let (offset, len) = (EntryHeader::BYTES + 8, (options.len() + data.len()) as u32);
+    let mut bytes = [&offset.to_le_bytes()[..], &len.to_le_bytes(), options, &[0], data].concat();
     bytes.resize(bytes.len().next_multiple_of(ALIGNMENT as usize), 0);
     bytes
 }

@@ -11,6 +11,8 @@ pub struct Listing {
     pub arch: Option<Arch>,
     /// Whether this is an ELF object that still has to be device-linked.
     pub relocatable: bool,
+    /// Whether this is a cubin or PTX with full debug information, as from `nvcc -G`.
+    pub is_debug: bool,
     /// The definitions, without `__shared__` variables.
     pub symbols: foldhash::HashMap<String, Symbol>,
     /// Strong references that another unit has to satisfy.
@@ -60,6 +62,7 @@ impl Listing {
             format: image.format,
             arch: image.arch.clone(),
             relocatable: false,
+            is_debug: false,
             symbols: Default::default(),
             undefined: Vec::new(),
         }

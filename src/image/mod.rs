@@ -31,6 +31,7 @@ pub use host::{
 };
 pub use identify::{FileKind, identify};
 pub use listing::{Binding, Listing, Symbol, SymbolKind, is_supplied_by_driver, list};
+pub use ptx::DEBUG_OPTIONS as PTX_DEBUG_OPTIONS;
 
 use crate::blob::{Blob, Pieces};
 use crate::error::{Diagnostic, Result};

@@ -21,6 +21,8 @@ pub struct TargetOptions {
 unsafe extern "C" {
     pub fn fatlink_set_target_options(machine: LLVMTargetMachineRef, options: *const TargetOptions);
     pub fn fatlink_set_large_data_threshold(machine: LLVMTargetMachineRef, bytes: u64);
+    pub fn fatlink_set_boolean_option(name: *const c_char, value: bool);
+    pub fn fatlink_bitcode_producer(start: *const c_char, len: usize) -> *mut c_char;
     pub fn fatlink_generate_code(
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
@@ -80,6 +82,7 @@ unsafe extern "C" {
     pub fn fatlink_copy_symbol_attributes(to: LLVMValueRef, from: LLVMValueRef);
     pub fn fatlink_instruction_count(function: LLVMValueRef) -> u32;
     pub fn fatlink_has_address_taken(block: LLVMBasicBlockRef) -> bool;
+    pub fn fatlink_function_has_address_taken(function: LLVMValueRef) -> bool;
     pub fn fatlink_has_metadata(global: LLVMValueRef) -> bool;
     pub fn fatlink_comdat_name(comdat: LLVMComdatRef, len: *mut usize) -> *const c_char;
     pub fn fatlink_associated(global: LLVMValueRef) -> LLVMValueRef;

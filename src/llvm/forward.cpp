@@ -8,6 +8,7 @@
 #include "llvm/Analysis/ProfileSummaryInfo.h"
 #include "llvm/Analysis/RuntimeLibcallInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfo.h"
@@ -18,6 +19,7 @@
 #include "llvm/IR/Operator.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/ModRef.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
@@ -61,6 +63,16 @@ void fatlink_set_target_options(LLVMTargetMachineRef Machine, const FatlinkTarge
 
 void fatlink_set_large_data_threshold(LLVMTargetMachineRef Machine, uint64_t Bytes) {
   reinterpret_cast<TargetMachine *>(Machine)->setLargeDataThreshold(Bytes);
+}
+
+void fatlink_set_boolean_option(const char *Name, bool Value) {
+  static_cast<cl::opt<bool> *>(cl::getRegisteredOptions()[Name])->setValue(Value);
+}
+
+// Returns malloc'ed text, or null if this is not bitcode.
+char *fatlink_bitcode_producer(const char *Start, size_t Length) {
+  auto Producer = expectedToOptional(getBitcodeProducerString(MemoryBufferRef(StringRef(Start, Length), "")));
+  return Producer ? strdup(Producer->c_str()) : nullptr;
 }
 
 // Returns true on failure. Dwarf may be null.
@@ -197,6 +209,8 @@ bool fatlink_materialize(LLVMModuleRef M) { return errorToBool(unwrap(M)->materi
 bool fatlink_is_interposable(LLVMValueRef G) { return unwrap<GlobalValue>(G)->isInterposable(); }
 unsigned fatlink_instruction_count(LLVMValueRef F) { return unwrap<Function>(F)->getInstructionCount(); }
 bool fatlink_has_address_taken(LLVMBasicBlockRef B) { return unwrap(B)->hasAddressTaken(); }
+
+bool fatlink_function_has_address_taken(LLVMValueRef F) { return unwrap<Function>(F)->hasAddressTaken(); }
 
 bool fatlink_has_metadata(LLVMValueRef G) { return unwrap<GlobalObject>(G)->hasMetadata(); }
 

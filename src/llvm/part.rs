@@ -4,6 +4,7 @@ use super::{Block, Ir, Value, bytes, call, ffi};
 use inkwell::GlobalVisibility;
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
+use inkwell::targets::CodeModel;
 use llvm_sys::core::*;
 use std::ffi::CStr;
 use std::ptr::null_mut;
@@ -31,6 +32,10 @@ impl<'c> Ir<'c> {
     /// it as before, and a variable keeps its value and its debug information.
     pub fn leave_to_another_object(&self, global: Value<'c>) -> Value<'c> {
         let is_near = global.is_dso_local();
+        // Code may rely on the alignment that LLVM chooses for a definition, but not for a declaration.
+        if global.is_variable() && !global.is_weak() {
+            global.global().set_alignment(self.alignment_of(global));
+        }
         let reference = if global.is_alias() { self.replace_with_declaration(global) } else { global };
         reference.set_comdat(None);
         if reference.initializer().is_some() && !call!(ffi::fatlink_is_interposable(reference.0)) {
@@ -74,6 +79,10 @@ impl<'c> Ir<'c> {
             llvm_sys::LLVMTypeKind::LLVMFunctionTypeKind => self.add_function("", ty),
             _ => self.add_variable("", ty, alias.ty().address_space()),
         };
+        // Under -fno-plt a function says this itself, and an alias by the module's flag.
+        if declaration.is_function() && self.flag("RtLibUseGOT").is_some() {
+            declaration.add_attributes(&["nonlazybind"]);
+        }
         call!(ffi::fatlink_copy_symbol_attributes(declaration.0, alias.0));
         alias.replace_uses_with(declaration);
         alias.erase();
@@ -97,6 +106,16 @@ impl<'c> Ir<'c> {
             && global.global().get_visibility() == GlobalVisibility::Default
             && self.flag("PIE Level").is_none()
             && self.is_position_independent()
+    }
+
+    /// Whether the module was compiled with `-fcf-protection=branch`.
+    pub fn marks_branch_targets(&self) -> bool {
+        self.flag("cf-protection-branch").is_some_and(|flag| flag != 0)
+    }
+
+    /// Whether every call is an indirect one.
+    pub fn has_large_code_model(&self) -> bool {
+        self.code_model() == CodeModel::Large
     }
 
     pub fn has_ifuncs(&self) -> bool {
@@ -124,6 +143,12 @@ impl<'c> Value<'c> {
                 || LLVMHasPrologueData(self.0) != 0
         ) && self.section().is_empty()
             && self.global().get_alignment() == 0
+    }
+
+    /// Whether anything but a direct call uses a function.
+    pub fn has_address_taken(self) -> bool {
+        assert!(self.is_function());
+        call!(ffi::fatlink_function_has_address_taken(self.0))
     }
 
     pub fn instruction_count(self) -> usize {

@@ -45,9 +45,10 @@ impl<'c> Ir<'c> {
     }
 
     fn parse_in(context: LLVMContextRef, input: &Blob) -> Result<Self> {
-        let _activity = Activity::new(format!("read {}", input.name()));
+        let _activity = Activity::reading(input.name());
         let contents = input.contents()?;
         let contents = contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&contents);
+        refuse_newer_bitcode(input.name(), contents)?;
         // The copy adds the NUL that the text parser needs. The buffer's name becomes the module's,
         // so it is not the path: the output is the same from any folder.
         let name = c_string("fatlink");
@@ -90,14 +91,19 @@ fn unreadable(file: &str, message: &str) -> Diagnostic {
         first.trim_start_matches("fatlink").split_once(" error: ").unwrap_or((":", first));
     let diagnostic =
         Diagnostic::new(format!("{file}{position} not readable as LLVM IR: {}", printable(cause)));
-    let diagnostic = lines.map(printable).fold(diagnostic, Diagnostic::note);
-    let producer = message
-        .split_once("Producer: 'LLVM")
-        .and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
-    match producer {
-        Some(major) if major > LLVM_MAJOR => diagnostic.help(format!(
-            "this bitcode is from LLVM {major}, and fatlink reads up to LLVM {LLVM_MAJOR}: install clang-{LLVM_MAJOR} and compile with it"
-        )),
-        _ => diagnostic,
-    }
+    lines.map(printable).fold(diagnostic, Diagnostic::note)
+}
+
+/// LLVM reads a later version's bitcode until it meets something new, and may misread what has changed.
+fn refuse_newer_bitcode(file: &str, contents: &[u8]) -> Result<()> {
+    let producer =
+        call!(take_message(ffi::fatlink_bitcode_producer(contents.as_ptr().cast(), contents.len())));
+    let major =
+        producer.strip_prefix("LLVM").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+    let Some(major) = major.filter(|&major| major > LLVM_MAJOR) else { return Ok(()) };
+    let message =
+        format!("{file}: this bitcode is from LLVM {major}, and fatlink reads up to LLVM {LLVM_MAJOR}");
+    Err(Diagnostic::new(message)
+        .help(format!("compile it with clang-{LLVM_MAJOR} or flang-{LLVM_MAJOR}"))
+        .into())
 }

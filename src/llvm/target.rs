@@ -9,7 +9,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
 use inkwell::values::FunctionValue;
 use std::ptr::null_mut;
-use std::sync::Once;
+use std::sync::{Mutex, Once, PoisonError};
 
 /// Sets LLVM's own options, as `-mllvm` does, for the whole process.
 pub fn set_llvm_options(options: &[String]) {
@@ -21,6 +21,17 @@ pub fn set_llvm_options(options: &[String]) {
         arguments.as_ptr(),
         c"".as_ptr()
     ));
+}
+
+impl Ir<'_> {
+    pub(super) fn code_model(&self) -> CodeModel {
+        match self.flag("Code Model") {
+            Some(2) => CodeModel::Kernel,
+            Some(3) => CodeModel::Medium,
+            Some(4) => CodeModel::Large,
+            _ => CodeModel::Default,
+        }
+    }
 }
 
 /// What code generation gives.
@@ -43,14 +54,8 @@ impl Machine {
     pub fn for_host(ir: &Ir<'_>, codegen: &Codegen) -> Result<Self> {
         static INITIALISE: Once = Once::new();
         INITIALISE.call_once(|| Target::initialize_x86(&InitializationConfig::default()));
-        let model = match ir.flag("Code Model") {
-            Some(2) => CodeModel::Kernel,
-            Some(3) => CodeModel::Medium,
-            Some(4) => CodeModel::Large,
-            _ => CodeModel::Default,
-        };
         let relocation = if ir.is_position_independent() { RelocMode::PIC } else { RelocMode::Static };
-        let machine = Self::new(ir, "x86-64", "", relocation, model, codegen, true)?;
+        let machine = Self::new(ir, "x86-64", "", relocation, ir.code_model(), codegen, true)?;
         if let Some(bytes) = ir.flag("Large Data Threshold") {
             call!(ffi::fatlink_set_large_data_threshold(machine.machine.as_mut_ptr(), bytes));
         }
@@ -68,6 +73,12 @@ impl Machine {
             fuse_float_operations: codegen.fuse_float_operations,
             ..Codegen::default()
         };
+        // `-fcuda-short-ptr` shows only in the layout, and LLVM takes it from an option of the whole process.
+        static POINTER_OPTION: Mutex<()> = Mutex::new(());
+        let _held = POINTER_OPTION.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_short_pointers =
+            ir.inkwell().get_data_layout().as_str().to_string_lossy().contains("-p3:32:");
+        call!(ffi::fatlink_set_boolean_option(c"nvptx-short-ptr".as_ptr(), has_short_pointers));
         Self::new(ir, processor, features, RelocMode::PIC, CodeModel::Default, &codegen, false)
     }
 
@@ -138,8 +149,7 @@ impl Machine {
             stack_size_section: codegen.stack_size_section,
             // ptxas does not know the form of `.file` that has a directory.
             dwarf_directory: self.is_host || !assembly,
-            fuse_float_operations: !self.is_host
-                && codegen.fuse_float_operations.unwrap_or_else(|| contracts(ir)),
+            fuse_float_operations: !self.is_host && codegen.fuse_float_operations == Some(true),
             compress_debug_sections: match codegen.debug_compression {
                 None => 0,
                 Some(DebugCompression::Zlib) => 1,
@@ -163,14 +173,6 @@ impl Machine {
         let (code, split_dwarf) = call!((take_buffer(code), splits.then(|| take_buffer(dwarf))));
         Ok(Generated { code, split_dwarf, warnings: finish(messages, summary)? })
     }
-}
-
-/// IR does not record `-ffp-contract=fast`, CUDA's default, which also fuses what libdevice brings.
-/// It shows only in the flags of the user's own instructions. HIP's default is to follow those flags.
-fn contracts(ir: &Ir<'_>) -> bool {
-    let mut instructions = ir.functions().flat_map(Value::instructions);
-    ir.triple().starts_with("nvptx")
-        && instructions.any(|instruction| call!(ffi::fatlink_allows_contraction(instruction.0)))
 }
 
 fn finish(messages: Messages, summary: impl FnOnce() -> String) -> Result<Vec<String>> {

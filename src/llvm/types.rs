@@ -23,6 +23,11 @@ impl<'c> Type<'c> {
         self.kind() == LLVMTypeKind::LLVMPointerTypeKind
     }
 
+    /// Whether this is `float` or `double`.
+    pub fn is_float(self) -> bool {
+        matches!(self.kind(), LLVMTypeKind::LLVMFloatTypeKind | LLVMTypeKind::LLVMDoubleTypeKind)
+    }
+
     pub fn is_struct(self) -> bool {
         self.kind() == LLVMTypeKind::LLVMStructTypeKind
     }

@@ -3,7 +3,7 @@
 use super::{Block, Type, bytes, call, ffi};
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
-use llvm_sys::{LLVMAtomicOrdering, LLVMValueKind};
+use llvm_sys::{LLVMAtomicOrdering, LLVMOpcode, LLVMValueKind};
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
@@ -44,6 +44,7 @@ impl<'c> Value<'c> {
         is_alloca: LLVMIsAAllocaInst,
         is_load: LLVMIsALoadInst,
         is_store: LLVMIsAStoreInst,
+        is_bit_cast: LLVMIsABitCastInst,
         is_select: LLVMIsASelectInst,
         is_landing_pad: LLVMIsALandingPadInst,
         is_phi: LLVMIsAPHINode,
@@ -183,6 +184,20 @@ impl<'c> Value<'c> {
     pub fn reads_memory(self) -> bool {
         assert!(self.is_instruction());
         call!(ffi::fatlink_may_read_memory(self.0))
+    }
+
+    pub fn is_float_product(self) -> bool {
+        self.is_instruction() && call!(LLVMGetInstructionOpcode(self.0)) == LLVMOpcode::LLVMFMul
+    }
+
+    pub fn is_float_sum(self) -> bool {
+        self.is_instruction()
+            && matches!(call!(LLVMGetInstructionOpcode(self.0)), LLVMOpcode::LLVMFAdd | LLVMOpcode::LLVMFSub)
+    }
+
+    /// Whether this has the `contract` flag.
+    pub fn allows_contraction(self) -> bool {
+        self.is_instruction() && call!(ffi::fatlink_allows_contraction(self.0))
     }
 
     /// Of two instructions in one block.

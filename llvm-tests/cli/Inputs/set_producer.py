@@ -1,4 +1,4 @@
-"""Writes bitcode that names LLVM 23 as its producer, with a module version that LLVM 22 does not know."""
+"""set_producer.py NAME < IN > OUT: replaces the block in which bitcode names its producer."""
 
 import sys
 
@@ -23,6 +23,8 @@ def block(identifier, code, operands):
     return aligned(fixed(1, 2) + variable(identifier, 8) + variable(2, 4)) + fixed(len(body) // 32, 32) + body
 
 
-IDENTIFICATION, MODULE = 13, 8
-bits = block(IDENTIFICATION, 1, b"LLVM23.1.0") + block(MODULE, 1, [99]) + "0" * 64
-sys.stdout.buffer.write(b"BC\xc0\xde" + int(bits[::-1], 2).to_bytes(len(bits) // 8, "little"))
+IDENTIFICATION, STRING = 13, 1
+bitcode = sys.stdin.buffer.read()
+rest = bitcode[12 + 4 * int.from_bytes(bitcode[8:12], "little") :]
+bits = block(IDENTIFICATION, STRING, sys.argv[1].encode())
+sys.stdout.buffer.write(bitcode[:4] + int(bits[::-1], 2).to_bytes(len(bits) // 8, "little") + rest)

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::image::{Binding, Listing, Symbol, SymbolKind};
 
 pub fn list(blob: &Blob, listing: &mut Listing) -> Result<()> {
-    Header::read(blob)?;
+    listing.is_debug = Header::read(blob)?.is_debug;
     let text = blob.contents()?;
     if let Some(offset) = memchr::memchr(0, &text) {
         return Err(blob.damaged(offset as u64, "a NUL byte within PTX"));

@@ -100,7 +100,7 @@ fn string_len(text: &[u8]) -> usize {
     len.min(text.len())
 }
 
-/// The text as `fatbinary` stores it: without comments, indentation and runs of blanks.
+/// The text as `fatbinary` stores it: without comments and indentation, and with the first blank of each run.
 pub fn compact(mut text: &[u8]) -> Vec<u8> {
     let mut output = Vec::with_capacity(text.len() + 1);
     while let Some(&first) = text.first() {
@@ -109,7 +109,7 @@ pub fn compact(mut text: &[u8]) -> Vec<u8> {
             len
         } else if blanks > 0 {
             if output.last().is_some_and(|&last| last != b'\n') {
-                output.push(b' ');
+                output.push(first);
             }
             blanks
         } else if text.starts_with(b"\r\n") {

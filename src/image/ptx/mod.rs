@@ -14,10 +14,15 @@ use lexer::{BYTE_ORDER_MARK, Lexer};
 
 const CHUNK_BYTES: u64 = 4096;
 
+/// What ptxas, or the driver in its place, needs for code with full debug information.
+pub const DEBUG_OPTIONS: [&str; 3] = ["-g", "--dont-merge-basicblocks", "--return-at-end"];
+
 /// The two directives that every module starts with.
 pub struct Header {
     pub version: (u16, u16),
     pub arch: Arch,
+    /// Whether it has full debug information, as from `nvcc -G`.
+    pub is_debug: bool,
 }
 
 impl Header {
@@ -29,7 +34,8 @@ impl Header {
             let version = (major.parse().ok()?, minor.strip_prefix('.')?.parse().ok()?);
             let arch =
                 targets.iter().filter_map(|name| Arch::parse(name)).find(|arch| arch.sm().is_some())?;
-            (target == ".target").then_some(Self { version, arch })
+            let is_debug = targets.windows(2).any(|pair| pair == [",", "debug"]);
+            (target == ".target").then_some(Self { version, arch, is_debug })
         };
         parse().ok_or_else(|| blob.damaged(0, "PTX must start with a valid `.version` and `.target`"))
     }
