@@ -1,6 +1,7 @@
 //! Runs the phases of a link. docs/architecture.md maps them to files.
 
 use crate::blob::{Blob, Pieces};
+use crate::check::{Exemptions, Findings};
 use crate::device::Tools;
 use crate::emit::{self, Embedded};
 use crate::error::{Diagnostic, Error, Result};
@@ -63,7 +64,8 @@ fn build<'c>(
     let mut states = report.time("scan", || scan(hosts, groups, options))?;
     report.time("read", || read(&mut states, options))?;
     if !options.no_check {
-        report.time("check", || check(&states))?;
+        let warnings = report.time("check", || check(&states))?;
+        report.warnings.extend(warnings);
     }
     let (ir, embedded, warnings) = report.time("rewrite", || rewrite(context, states, options))?;
     report.warnings.extend(warnings);
@@ -97,11 +99,15 @@ fn read(states: &mut [GroupState<'_, '_>], options: &Options) -> Result<()> {
     let devices = parallel::map(jobs, requests, |(number, request)| {
         request.fulfil(&Tools::new(options, number, jobs_each))
     })?;
-    states.iter_mut().zip(devices).try_for_each(|(state, device)| state.accept(device))
+    let exemptions = Exemptions::new(&options.allow_missing);
+    states.iter_mut().zip(devices).try_for_each(|(state, device)| state.accept(device, &exemptions))
 }
 
-fn check(states: &[GroupState<'_, '_>]) -> Result<()> {
-    Error::mismatches(states.iter().flat_map(GroupState::mismatches).collect())
+/// Returns warnings.
+fn check(states: &[GroupState<'_, '_>]) -> Result<Vec<Diagnostic>> {
+    let mut findings = Findings::default();
+    states.iter().for_each(|state| findings.add(state.check()));
+    findings.into_result()
 }
 
 /// Returns the linked units, what to embed in them, and warnings.

@@ -1,7 +1,7 @@
 //! One group on its way through the phases.
 
 use crate::blob::{Blob, Pieces};
-use crate::check;
+use crate::check::{self, Exemptions, Findings};
 use crate::device::{self, Prepared, Tools};
 use crate::error::{Diagnostic, Result};
 use crate::input::Input;
@@ -13,6 +13,7 @@ use crate::rdc::{self, record};
 use crate::rewrite::{self, Home, Module};
 use crate::runtime::{CUDA, Runtime};
 use crate::scan::Scan;
+use foldhash::HashSet;
 use inkwell::context::Context;
 use std::path::Path;
 
@@ -58,6 +59,7 @@ pub struct GroupState<'c, 'g> {
     finished: Vec<Ir<'c>>,
     request: Request<'g>,
     device: Device,
+    device_sources: &'g [Input],
 }
 
 impl<'c, 'g> GroupState<'c, 'g> {
@@ -73,12 +75,19 @@ impl<'c, 'g> GroupState<'c, 'g> {
         };
         let asks_nothing_new = group.devices.is_empty()
             && options.priority.is_none()
-            && options.managed_init == ManagedInit::Eager;
-        let mut state = Self::default();
+            && options.managed_init == ManagedInit::Auto
+            && options.allow_missing.is_empty();
+        let mut state = Self { device_sources: &group.device_sources, ..Self::default() };
         for ir in irs {
-            match Scan::of(&ir)? {
-                scan if scan.is_finished && asks_nothing_new => state.finished.push(ir),
-                scan => state.units.push((ir, scan)),
+            let scan = Scan::of(&ir)?;
+            scan.refuse_unregistrable(&ir)?;
+            if scan.is_finished && options.rdc && !scan.is_rdc_unit {
+                return Err(rewrite::supersede::registered_otherwise(&ir, false));
+            }
+            if scan.is_finished && asks_nothing_new {
+                state.finished.push(ir)
+            } else {
+                state.units.push((ir, scan))
             }
         }
         state.runtime()?;
@@ -132,7 +141,7 @@ impl<'c, 'g> GroupState<'c, 'g> {
     }
 
     /// Takes the device code, and finds with its help what the host IR alone does not show.
-    pub fn accept(&mut self, device: Device) -> Result<()> {
+    pub fn accept(&mut self, device: Device, exemptions: &Exemptions) -> Result<()> {
         self.device = device;
         self.runtime()?;
         let catalogue = match &self.device {
@@ -141,34 +150,50 @@ impl<'c, 'g> GroupState<'c, 'g> {
         };
         let is_opaque = matches!(&self.device, Device::Image(image) if image.is_opaque());
         for (ir, scan) in &mut self.units {
-            if is_opaque { scan.refuse_unidentified(ir)? } else { scan.identify(ir, catalogue)? }
+            if is_opaque {
+                scan.refuse_unidentified(ir)?
+            } else {
+                scan.identify(ir, catalogue)?
+            }
+            scan.found.iter_mut().for_each(|found| exemptions.mark(&mut found.entry));
         }
         Ok(())
     }
 
-    pub fn mismatches(&self) -> Vec<Diagnostic> {
-        let Device::Image(image @ Prepared { catalogue, .. }) = &self.device else { return Vec::new() };
-        if let Some(listing) = catalogue.first().filter(|_| image.is_opaque()) {
+    pub fn check(&self) -> Findings {
+        let image = match &self.device {
+            Device::None => return Findings::default(),
+            Device::Linked(linked) => {
+                return Findings { warnings: linked.warnings.clone(), ..Findings::default() };
+            }
+            Device::Image(image) => image,
+        };
+        if let Some(listing) = image.catalogue.first().filter(|_| image.is_opaque()) {
             let message = format!("{}: fatlink cannot read the symbols of this device code", listing.file);
-            return vec![Diagnostic::new(message).help("add a cubin or PTX, or pass --no-check")];
+            let error = Diagnostic::new(message).help("add a cubin or PTX, or pass --no-check");
+            return Findings { errors: vec![error], ..Findings::default() };
         }
-        // With two images for one architecture, everything would seem to be missing from one of them.
-        let duplicates = check::duplicate_images(catalogue);
-        if !duplicates.is_empty() {
-            return duplicates;
+        let units = self.units.iter().map(|(ir, scan)| check::Unit {
+            name: &ir.name,
+            entries: scan.found.iter().map(|found| &found.entry).collect(),
+            plain_declarations: &scan.plain_declarations,
+        });
+        check::check(&units.collect::<Vec<_>>(), &image.catalogue)
+    }
+
+    /// The kernels of which each unit must launch its own instance.
+    fn stateful_kernels(&self, options: &Options) -> Result<HashSet<String>> {
+        let Device::Image(image) = &self.device else { return Ok(HashSet::default()) };
+        let found = || self.units.iter().flat_map(|(_, scan)| &scan.found);
+        let shares_variables = options.rdc || self.units.iter().any(|(_, scan)| scan.is_relocatable);
+        if shares_variables || !found().any(|found| found.key.is_weak()) {
+            return Ok(HashSet::default());
         }
-        let entries: Vec<_> = self.units.iter().map(|(_, scan)| scan.entries()).collect();
-        let units: Vec<_> = self
-            .units
-            .iter()
-            .zip(&entries)
-            .map(|((ir, _), entries)| (ir.name.as_str(), entries.as_slice()))
-            .collect();
-        let mut mismatches = check::check(&units, catalogue);
-        for (ir, scan) in &self.units {
-            mismatches.extend(check::plain_uses(&ir.name, &scan.plain_declarations, catalogue));
+        if image.is_opaque() {
+            return Ok(found().map(|found| found.entry.name.clone()).collect());
         }
-        mismatches
+        let sources = [image.sources.clone(), device::open(self.device_sources)?].concat();
+        device::stateful_kernels(&image.catalogue, &sources)
     }
 
     /// Returns the units, their module, and its image or record. `number` is the group's position.
@@ -180,6 +205,7 @@ impl<'c, 'g> GroupState<'c, 'g> {
     ) -> Result<(Vec<Ir<'c>>, Module, Option<Pieces>)> {
         let (runtime, priority) =
             (self.runtime()?.unwrap_or(&CUDA), options.priority.unwrap_or(DEFAULT_PRIORITY));
+        let stateful = self.stateful_kernels(options)?;
         let (home, contents, catalogue) = match self.device {
             Device::Linked(mut linked) => {
                 let ir = load::empty_unit(context, "the device link", options)?;
@@ -201,7 +227,7 @@ impl<'c, 'g> GroupState<'c, 'g> {
         };
         let mut module = Module::new(runtime, home, priority, number);
         for (ir, scan) in self.units {
-            rewrite::unit(&ir, scan, &mut module, &catalogue, options)?;
+            rewrite::unit(&ir, scan, &mut module, &catalogue, &stateful, options)?;
             self.finished.push(ir);
         }
         Ok((self.finished, module, contents))

@@ -45,10 +45,22 @@ pub struct Entry {
     pub arguments: Option<Vec<Option<u64>>>,
     /// `file:line`, where there is debug information.
     pub location: Option<String>,
+    /// Whether `--allow-missing` has exempted it from the check.
+    pub is_exempt: bool,
 }
 
 impl Entry {
     pub fn new(name: String, kind: Kind, size: u64) -> Self {
-        Self { name, kind, size, constant: None, data: 0, normalised: false, arguments: None, location: None }
+        Self {
+            name,
+            kind,
+            size,
+            constant: None,
+            data: 0,
+            normalised: false,
+            arguments: None,
+            location: None,
+            is_exempt: false,
+        }
     }
 }

@@ -17,6 +17,8 @@ use std::time::Duration;
 pub struct Group {
     pub(crate) hosts: Vec<Input>,
     pub(crate) devices: Vec<Input>,
+    /// The IR that finished images were made from, which tells more about their kernels.
+    pub(crate) device_sources: Vec<Input>,
 }
 
 impl Group {

@@ -40,10 +40,13 @@ impl Emit {
 /// When a CUDA module with managed variables is initialised.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ManagedInit {
-    /// Before `main`, at the priority after registration.
+    /// As the input's own compiler would: lazily for variables that fatlink's header marks, and eagerly
+    /// for Fortran and for IR that already holds managed pointers.
     #[default]
+    Auto,
+    /// Before `main`, at the priority after registration.
     Eager,
-    /// At the first host access, for programs that fork or choose their GPU in `main`.
+    /// At the first host access, so that the program can fork or choose its GPU before that.
     Lazy,
 }
 
@@ -128,6 +131,8 @@ pub struct Options {
     pub rdc: bool,
     /// Skip the comparison with the device code, and accept opaque bytes as an image.
     pub no_check: bool,
+    /// Patterns, with `*` and `?`, for the kernels and variables that the comparison leaves out.
+    pub allow_missing: Vec<String>,
     /// Supply the entries of flang's CUDA runtime that only forward to cudart.
     pub builtin_cuf_runtime: bool,
     /// The CUDA toolkit; with none, `CUDA_PATH` and then `PATH` are searched.

@@ -12,7 +12,7 @@ use crate::inventory::{Entry, Kind};
 use crate::runtime::Runtime;
 use std::ffi::CStr;
 
-pub const SECTION: &str = ".fatlink_table";
+pub const SECTION: &str = crate::image::TABLE_SECTION;
 pub const MAGIC: u32 = u32::from_le_bytes(*b"FLTB");
 pub const VERSION: u64 = 1;
 pub const ALIGNMENT: u64 = 8;
@@ -96,6 +96,12 @@ impl Row {
     /// `Key` points to one of clang's offload entries, which holds the real key at `KeyAt` and the
     /// initial value's address at `InitialAt`. It is null if the linker left that unit out.
     pub const INDIRECT: u64 = 4;
+    /// `--allow-missing` has exempted it from the check.
+    pub const EXEMPT: u64 = 8;
+    /// A kernel that is registered only if `Key` differs from `Initial`.
+    pub const IF_DIFFERENT: u64 = 16;
+    /// A kernel that is registered only if `Initial` points to a pointer that equals `Once`.
+    pub const IF_OWNED: u64 = 32;
 
     /// The entry that a row's numbers describe.
     pub fn entry(name: &[u8], field: impl Fn(Self) -> u64) -> Option<Entry> {
@@ -105,6 +111,7 @@ impl Row {
             // A clear flag says nothing: clang places some `const __device__` variables in constant memory.
             constant: (flags & Self::CONSTANT != 0).then_some(true),
             normalised: flags & Self::NORMALISED != 0,
+            is_exempt: flags & Self::EXEMPT != 0,
             data: field(Self::Data) as u32,
             ..Entry::new(name, Kind::from_number(field(Self::Kind))?, field(Self::Size))
         })

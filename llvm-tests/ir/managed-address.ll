@@ -1,8 +1,10 @@
 ; A constant that holds a managed address keeps its other parts, and is patched at start-up.
 ; RUN: rewrite-ir %s | FileCheck %s
 
-; CHECK: @holder = global { i32, [2 x ptr] } { i32 7, [2 x ptr] [ptr @other, ptr null] }
+; CHECK: @holder = global { i32, [2 x ptr] } { i32 7, [2 x ptr] [ptr @other, ptr getelementptr (i8, ptr @__fatlink_unpatched, i64 4611686018427387904)] }
 ; CHECK-LABEL: define internal void @__fatlink_patch_ctor()
+; CHECK-NEXT: load ptr, ptr getelementptr (i8, ptr @holder, i64 16)
+; CHECK-NEXT: icmp eq {{.*}} @__fatlink_unpatched
 ; CHECK: [[P:%.*]] = phi ptr
 ; CHECK-NEXT: [[Q:%.*]] = getelementptr i8, ptr [[P]], i64 2
 ; CHECK-NEXT: store ptr [[Q]], ptr getelementptr (i8, ptr @holder, i64 16)

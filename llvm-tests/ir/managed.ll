@@ -1,6 +1,6 @@
 ; Each access loads the pointer, and initialises the module if that is null.
-; RUN: rewrite-ir %s | FileCheck %s --check-prefixes=CHECK,EAGER --implicit-check-not='memory(read)' --implicit-check-not=x.managed
-; RUN: rewrite-ir %s --managed-init lazy | FileCheck %s --implicit-check-not=init_ctor
+; RUN: rewrite-ir %s --managed-init eager | FileCheck %s --check-prefixes=CHECK,EAGER --implicit-check-not='memory(read)' --implicit-check-not=x.managed
+; RUN: rewrite-ir %s | FileCheck %s --implicit-check-not=init_ctor
 
 ; CHECK: @x = internal externally_initialized global ptr null, section "__nv_managed_data__", align 8
 ; CHECK-LABEL: define i32 @read()

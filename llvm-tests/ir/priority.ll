@@ -1,5 +1,5 @@
 ; Registration, initialisation and patching follow --priority. The user's constructor stays.
-; RUN: rewrite-ir %s --priority 500 | FileCheck %s
+; RUN: rewrite-ir %s --priority 500 --managed-init eager | FileCheck %s
 
 ; CHECK: @llvm.global_ctors = appending global [4 x
 ; CHECK-SAME: i32 500, ptr @__cuda_module_ctor,

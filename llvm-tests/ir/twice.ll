@@ -1,5 +1,5 @@
 ; fatlink's own output stays registered once, with or without new device code.
-; RUN: rewrite-ir %s --passes 'default<O2>' > once.ll
+; RUN: rewrite-ir %s --managed-init eager --passes 'default<O2>' > once.ll
 ; RUN: fatlink once.ll -S -o - | diff - once.ll -I ModuleID -I '; preds'
 ; RUN: sed s/sm_80/sm_90/ device.ptx > new.ptx
 ; RUN: fatlink once.ll --device new.ptx --priority 300 -o twice.ll

@@ -1,13 +1,14 @@
-; An implicit instance stays public; the unit's own uses go to a hidden twin. Each is registered once.
+; The unit's own uses of a template go to a hidden twin, of which the public symbol is an alias.
 ; RUN: rewrite-ir %s | FileCheck %s
 
 ; CHECK-DAG: @__cuda_registered._Z1tIiEvv = weak hidden global i8 0
 ; CHECK-DAG: @__cuda_registered._Z1tIiEvv.own = weak hidden global i8 0
-; CHECK: @__cuda_table = {{.*}} { ptr @_Z16__device_stub__tIiEvv, ptr null, ptr @__cuda_registered._Z1tIiEvv, {{.*}} { ptr @_Z16__device_stub__tIiEvv.own,
+; CHECK-DAG: @_Z16__device_stub__tIiEvv.owner = weak constant ptr @__cuda_registered._Z1tIiEvv
+; CHECK: @__cuda_table = {{.*}} { ptr @_Z16__device_stub__tIiEvv, ptr @_Z16__device_stub__tIiEvv.owner, ptr @__cuda_registered._Z1tIiEvv,
+; CHECK-SAME: { ptr @_Z16__device_stub__tIiEvv.own, ptr @_Z16__device_stub__tIiEvv, ptr @__cuda_registered._Z1tIiEvv.own,
+; CHECK: @_Z16__device_stub__tIiEvv = weak alias void (), ptr @_Z16__device_stub__tIiEvv.own
 ; CHECK: define linkonce_odr hidden void @_Z16__device_stub__tIiEvv.own() comdat
 ; CHECK: ret ptr @_Z16__device_stub__tIiEvv.own
-; CHECK: define linkonce_odr void @_Z16__device_stub__tIiEvv() comdat
-; CHECK: call void @__cuda_launch(ptr nest @_Z16__device_stub__tIiEvv)
 
 ;--- host.ll
 $_Z16__device_stub__tIiEvv = comdat any

@@ -7,17 +7,17 @@
 // RUN:   MODEL_KERNELS=./kernels.so ./a | FileCheck %s
 // RUN: done
 // CHECK: managed tally size 4
-// CHECK: init
 // CHECK: start
+// CHECK: init
 // CHECK: tally 42
 
 // fatlink's own options go before the compiler.
-// RUN: fatlink cc --managed-init lazy --priority 300 %cuda -c %s -o a.o
+// RUN: fatlink cc --managed-init eager --priority 300 %cuda -c %s -o a.o
 // RUN: llvm-readelf -S a.o | grep -E '\.init_array\.0*300'
 // RUN: clang++ a.o %model -o a
-// RUN: ./a | FileCheck %s --check-prefix=LAZY
-// LAZY: start
-// LAZY: init
+// RUN: ./a | FileCheck %s --check-prefix=EAGER
+// EAGER: init
+// EAGER: start
 extern "C" int printf(const char *, ...);
 __managed__ int tally = 40;
 extern "C" __global__ void count() { tally++; }

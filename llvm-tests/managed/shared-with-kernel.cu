@@ -5,8 +5,8 @@
 // RUN: cuobjdump -ptx a.o | grep '.attribute(.managed).* tally'
 // CHECK: managed tally size 4
 // CHECK: end
-// CHECK-NEXT: init
 // CHECK-NEXT: launch _Z4bumpv
+// CHECK-NEXT: init
 // CHECK-NEXT: tally 4
 
 // The cubin's symbol has the same marks as nvcc's.

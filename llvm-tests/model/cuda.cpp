@@ -1,21 +1,31 @@
 // The entry points of cudart.
 #include "model.h"
+#include <cstdlib>
 #include <cstring>
+#include <unistd.h>
 #include <utility>
 
 using namespace model;
 
 namespace {
 
-constexpr int success = 0, no_driver = 35;
+constexpr int success = 0, not_initialised = 3, no_driver = 35, no_device = 100;
 thread_local int last_error;
 bool context_active;
+
+/// The driver reads its environment once, and does not survive a fork.
+int start_driver() {
+  static pid_t owner = getpid();
+  static const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  static bool has_device = !visible || *visible;
+  return !has_gpu() ? no_driver : getpid() != owner ? not_initialised : has_device ? success : no_device;
+}
 
 /// Runs a call that needs the device, and so starts its context.
 template <class Body> int on_device(Body body) {
   auto held = lock();
-  if (!has_gpu())
-    return last_error = no_driver;
+  if (int error = start_driver())
+    return last_error = error;
   context_active = true;
   body();
   return success;
@@ -64,9 +74,9 @@ void __cudaRegisterManagedVar(void *handle, void **slot, const char *name, const
                               int constant, int global) {
   auto held = lock();
   Module &module = registering(handle);
-  REQUIRE(!strcmp(name, again) && !external && size && !constant && !global, "wrong arguments for %s", name);
+  REQUIRE(!strcmp(name, again) && !external && !constant && !global, "wrong arguments for %s", name);
   REQUIRE(!*slot || find(slot), "the slot of %s does not start null", name);
-  module.add(Kind::Managed, slot, name, size, module.initialised ? " too late" : "");
+  module.add(Kind::Managed, slot, name, size, module.initialised ? " too late" : "").is_late = module.initialised;
 }
 
 void __cudaRegisterFatBinaryEnd(void *handle) {
@@ -82,9 +92,7 @@ char __cudaInitModule(void *handle) {
   module.log(has_gpu() ? "init" : "init fails");
   return success == on_device([&] {
            if (!std::exchange(module.initialised, true))
-             for (Entry *entry : module.entries)
-               if (entry->kind == Kind::Managed)
-                 __atomic_store_n(static_cast<void **>(entry->key), module.storage(*entry), __ATOMIC_RELEASE);
+             module.set_managed_pointers();
          });
 }
 
@@ -162,7 +170,10 @@ int cudaDeviceSynchronize() {
 }
 
 int cudaDeviceReset() {
-  return on_device([] { context_active = false; });
+  return on_device([] {
+    context_active = false;
+    Module::reload_all();
+  });
 }
 
 int cudaGetDevice(int *device) {
@@ -182,5 +193,9 @@ int cudaGetDriverEntryPointByVersion(const char *name, void **entry, unsigned, u
 
 int cudaGetLastError() { return std::exchange(last_error, success); }
 
-const char *cudaGetErrorString(int error) { return error ? "the model has no GPU" : "no error"; }
+const char *cudaGetErrorString(int error) {
+  return error == not_initialised ? "the driver was started before a fork"
+         : error                  ? "the model has no GPU"
+                                  : "no error";
+}
 }

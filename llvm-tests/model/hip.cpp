@@ -32,8 +32,7 @@ void __hipRegisterManagedVar(void *handle, void **slot, const void *initial, con
                              unsigned align) {
   auto held = lock();
   Module &module = Module::from(handle);
-  REQUIRE(initial && size && std::has_single_bit(align) && uintptr_t(initial) % align == 0, "wrong arguments for %s",
-          name);
+  REQUIRE(initial && std::has_single_bit(align) && uintptr_t(initial) % align == 0, "wrong arguments for %s", name);
   Entry &entry = module.add(Kind::Managed, slot, name, size, " align " + std::to_string(align));
   *slot = memcpy(module.storage(entry), initial, size);
 }

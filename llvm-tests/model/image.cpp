@@ -13,8 +13,7 @@ template <class T> T at(const char *bytes, size_t offset) {
 }
 
 void read_symbols(const char *elf, Image &image) {
-  if (image.readable)
-    return;
+  // Older architectures may lack a kernel, so a symbol in any of them counts.
   image.readable = true;
   auto header = at<Elf64_Ehdr>(elf, 0);
   REQUIRE(!memcmp(header.e_ident, ELFMAG, SELFMAG), "the image's machine code is not ELF");

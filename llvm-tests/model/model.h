@@ -55,6 +55,7 @@ struct Entry {
   std::string name;
   size_t size;
   void *storage = nullptr;
+  bool is_late = false; // registered after its module was initialised
 };
 
 struct Module {
@@ -66,6 +67,9 @@ struct Module {
   static Module *open(Image image);
   static Module &from(void *handle);
   Entry &add(Kind kind, void *key, const char *name, size_t size, const std::string &details);
+  void set_managed_pointers();
+  /// What a reset of the device does: every variable starts anew, at another address.
+  static void reload_all();
   void close();
   void log(const std::string &event) const;
 

@@ -6,7 +6,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sstream>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 namespace model {
@@ -56,6 +59,19 @@ std::string hex(const void *start, size_t size) {
   for (auto *byte = static_cast<const unsigned char *>(start); size--; byte++)
     text += {"0123456789abcdef"[*byte >> 4], "0123456789abcdef"[*byte & 15]};
   return text;
+}
+
+/// Each module has its own variables, also where one library stands for several.
+void *open_private_copy(const std::string &path) {
+  int original = open(path.c_str(), O_RDONLY), copy = memfd_create("kernels", 0);
+  REQUIRE(original >= 0, "cannot open %s", path.c_str());
+  while (sendfile(copy, original, nullptr, 1 << 30) > 0) {
+  }
+  close(original);
+  // The copy stays open, so that no later one has its name.
+  void *library = dlopen(("/proc/self/fd/" + std::to_string(copy)).c_str(), RTLD_NOW);
+  REQUIRE(library, "%s", dlerror());
+  return library;
 }
 
 void check_against_image(const Entry &entry) {
@@ -122,6 +138,22 @@ Entry &Module::add(Kind kind, void *key, const char *name, size_t size, const st
   return *entry;
 }
 
+void Module::set_managed_pointers() {
+  for (Entry *entry : entries)
+    if (entry->kind == Kind::Managed && !entry->is_late)
+      __atomic_store_n(static_cast<void **>(entry->key), storage(*entry), __ATOMIC_RELEASE);
+}
+
+void Module::reload_all() {
+  for (Module *module : modules) {
+    module->library = nullptr;
+    for (Entry *entry : module->entries)
+      entry->storage = nullptr;
+    if (module->initialised && !module->unregistered)
+      module->set_managed_pointers();
+  }
+}
+
 void Module::close() {
   unregistered = true;
   std::erase_if(registrations, [&](auto &registration) { return registration.second->module == this; });
@@ -136,8 +168,7 @@ void *Module::simulated(const std::string &name) {
     return nullptr;
   std::istringstream list(paths);
   for (std::string path; !library && std::getline(list, path, ':');) {
-    void *candidate = dlopen(path.c_str(), RTLD_NOW);
-    REQUIRE(candidate, "%s", dlerror());
+    void *candidate = open_private_copy(path);
     auto has_symbol = [&](auto &symbol) { return !symbol.second.kernel || lookup(candidate, symbol.first); };
     auto has_entry = [&](Entry *entry) { return lookup(candidate, entry->name); };
     if (std::ranges::all_of(image.symbols, has_symbol) && std::ranges::all_of(entries, has_entry))
@@ -174,7 +205,7 @@ void *symbol_address(const void *key, size_t *size) {
   for (auto &[_, other] : registrations)
     if (!entry && other->kind == Kind::Managed && other->storage == key)
       entry = other;
-  REQUIRE(entry && entry->size, "%p is not a registered variable", key);
+  REQUIRE(entry && entry->kind != Kind::Kernel, "%p is not a registered variable", key);
   if (size)
     *size = entry->size;
   return entry->module->storage(*entry);
@@ -190,7 +221,7 @@ void register_kernel(void *handle, void *key, const char *name, const char *agai
 void register_variable(void *handle, void *shadow, const char *name, const char *again, int external, size_t size,
                        int constant, int global) {
   REQUIRE(!strcmp(name, again), "the two names of %s differ", name);
-  REQUIRE(!external && size && (constant == 0 || constant == 1) && !global, "wrong arguments for %s", name);
+  REQUIRE(!external && (constant == 0 || constant == 1) && !global, "wrong arguments for %s", name);
   Module::from(handle).add(Kind::Variable, shadow, name, size, constant ? " constant" : "");
 }
 

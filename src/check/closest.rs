@@ -68,6 +68,8 @@ struct Index<'a> {
 pub struct Closest<'a> {
     kernels: Index<'a>,
     variables: Index<'a>,
+    /// The kernels that are instantiated for a lambda, by their name without its number.
+    lambdas: HashMap<String, Vec<&'a str>>,
 }
 
 impl<'a> Closest<'a> {
@@ -92,10 +94,21 @@ impl<'a> Closest<'a> {
             }
             Index { sorted, by_shape }
         };
-        Self {
-            kernels: index(&[SymbolKind::Kernel]),
-            variables: index(&[SymbolKind::Variable, SymbolKind::Managed]),
+        let kernels = index(&[SymbolKind::Kernel]);
+        let mut lambdas: HashMap<_, Vec<_>> = HashMap::default();
+        for (text, name) in
+            kernels.sorted.iter().filter(|(text, _)| LAMBDA_STARTS.iter().any(|start| text.contains(start)))
+        {
+            lambdas.entry(without_numbers(text, &LAMBDA_STARTS)).or_default().push(*name);
         }
+        Self { kernels, variables: index(&[SymbolKind::Variable, SymbolKind::Managed]), lambdas }
+    }
+
+    /// Whether one of the listings that lack an entry has the same with another lambda's number.
+    pub fn is_shifted_lambda(&self, entry: &Entry, lacking: &[&Listing]) -> bool {
+        let variants = self.lambdas.get(&without_numbers(&readable(&entry.name), &LAMBDA_STARTS));
+        let is_there = |name: &&str| lacking.iter().any(|listing| listing.symbols.contains_key(*name));
+        variants.is_some_and(|names| names.iter().any(is_there))
     }
 
     pub fn to(&self, entry: &Entry) -> Option<(&'a str, Likeness)> {

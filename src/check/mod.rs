@@ -1,54 +1,112 @@
 //! Compares what the host registers with what the device code has, and reports every mismatch.
 
 mod closest;
+mod exemptions;
 
 pub use closest::without_unit_id;
+pub use exemptions::Exemptions;
 
-use crate::error::Diagnostic;
+use crate::error::{Diagnostic, Error, Result};
 use crate::image::{Format, Listing, Symbol, SymbolKind, Vendor};
 use crate::inventory::{Entry, Kind};
 use crate::llvm::demangle;
+use crate::words;
 use closest::{Closest, Likeness};
 use std::cell::OnceCell;
 
-/// Checks units that share their device code.
-pub fn check(units: &[(&str, &[Entry])], catalogue: &[Listing]) -> Vec<Diagnostic> {
-    let catalogue: Vec<_> = catalogue.iter().filter(|listing| listing.format != Format::Opaque).collect();
-    let closest = OnceCell::new();
-    let closest =
-        || closest.get_or_init(|| Closest::new(units.iter().flat_map(|(_, entries)| *entries), &catalogue));
-    let mut mismatches = Vec::new();
-    let mut reported = foldhash::HashSet::default();
-    for (unit, entry) in
-        units.iter().flat_map(|(unit, entries)| entries.iter().map(move |entry| (*unit, entry)))
-    {
-        let subject = Subject { unit, entry };
-        let symbols = catalogue.iter().map(|&listing| (listing, listing.symbols.get(&entry.name)));
-        let lacking: Vec<_> =
-            symbols.clone().filter(|(_, symbol)| symbol.is_none()).map(|(listing, _)| listing).collect();
-        let mismatch = if lacking.is_empty() {
-            symbols.into_iter().find_map(|(listing, symbol)| subject.difference(listing, symbol?))
-        } else if lacking.len() < catalogue.len() {
-            Some(subject.missing_from_some(&lacking))
-        } else {
-            Some(subject.missing(&lacking, closest()))
-        };
-        mismatches.extend(
-            mismatch.filter(|_| reported.insert(&entry.name)).map(|found| in_terms_of(&catalogue, found)),
-        );
-    }
-    mismatches
+const SHIFTED_LAMBDA: &str = "lambda numbering has shifted between the two compiles, so other launches may run the \
+    wrong lambda; is a lambda visible to only one side, as under #ifndef __CUDA_ARCH__?";
+const GUARDED: &str = "the program must not use it on those GPUs";
+const SOME_ARCHITECTURES: &str =
+    "is it defined or instantiated only for some architectures, or is one device file out of date?";
+
+/// The host side of a translation unit.
+pub struct Unit<'a> {
+    pub name: &'a str,
+    pub entries: Vec<&'a Entry>,
+    /// Other units' variables that it uses as ordinary globals.
+    pub plain_declarations: &'a [String],
 }
 
-/// Those of a unit's plain declarations that the device code has as managed.
-pub fn plain_uses(unit: &str, declarations: &[String], catalogue: &[Listing]) -> Vec<Diagnostic> {
-    let is_managed = |name: &&String| {
-        catalogue
-            .iter()
-            .filter_map(|listing| listing.symbols.get(*name))
-            .any(|symbol| symbol.kind == SymbolKind::Managed)
-    };
-    declarations.iter().filter(is_managed).map(|name| plain_use(unit, name)).collect()
+#[derive(Default)]
+pub struct Findings {
+    /// False if there was nothing to compare, or no device code whose symbols can be read.
+    pub is_checked: bool,
+    pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Findings {
+    pub fn add(&mut self, other: Self) {
+        self.is_checked |= other.is_checked;
+        self.errors.extend(other.errors);
+        self.warnings.extend(other.warnings);
+    }
+
+    /// The warnings, unless there are errors.
+    pub fn into_result(self) -> Result<Vec<Diagnostic>> {
+        Error::mismatches(self.errors).map(|()| self.warnings)
+    }
+}
+
+/// Checks units that share their device code.
+pub fn check(units: &[Unit<'_>], catalogue: &[Listing]) -> Findings {
+    // With two images for one architecture, everything would seem to be missing from one of them.
+    let mut findings = Findings { errors: duplicate_images(catalogue), ..Findings::default() };
+    let catalogue: Vec<_> = catalogue.iter().filter(|listing| listing.format != Format::Opaque).collect();
+    if !findings.errors.is_empty() || catalogue.is_empty() {
+        return findings;
+    }
+    let entries = || units.iter().flat_map(|unit| unit.entries.iter().map(|&entry| (unit.name, entry)));
+    let closest = OnceCell::new();
+    let closest = || closest.get_or_init(|| Closest::new(entries().map(|(_, entry)| entry), &catalogue));
+    let mut reported = foldhash::HashSet::default();
+    for (unit, entry) in entries().filter(|(_, entry)| !entry.is_exempt) {
+        findings.is_checked = true;
+        let subject = Subject { unit, entry };
+        let (having, lacking): (Vec<&Listing>, Vec<_>) =
+            catalogue.iter().partition(|listing| listing.symbols.contains_key(&entry.name));
+        let difference =
+            having.iter().find_map(|listing| subject.difference(listing, &listing.symbols[&entry.name]));
+        let (list, finding) = match difference {
+            Some(difference) => (&mut findings.errors, difference),
+            None if lacking.is_empty() => continue,
+            None if having.is_empty() => (&mut findings.errors, subject.missing(&lacking, closest())),
+            None if closest().is_shifted_lambda(entry, &lacking) => {
+                (&mut findings.errors, subject.missing_from_some(&lacking, SHIFTED_LAMBDA))
+            }
+            None if are_older(&lacking, &having) => {
+                (&mut findings.warnings, subject.missing_from_some(&lacking, GUARDED))
+            }
+            None => (&mut findings.errors, subject.missing_from_some(&lacking, SOME_ARCHITECTURES)),
+        };
+        if reported.insert(&entry.name) {
+            list.push(with_way_out(in_terms_of(&catalogue, finding), entry));
+        }
+    }
+    for unit in units {
+        let is_managed = |name: &&String| {
+            let mut symbols = catalogue.iter().filter_map(|listing| listing.symbols.get(*name));
+            symbols.any(|symbol| symbol.kind == SymbolKind::Managed)
+        };
+        findings
+            .errors
+            .extend(unit.plain_declarations.iter().filter(is_managed).map(|name| plain_use(unit.name, name)));
+    }
+    findings
+}
+
+/// Sources leave kernels out for the GPUs that lack a feature, and choose at run time.
+fn are_older(lacking: &[&Listing], having: &[&Listing]) -> bool {
+    lacking.iter().all(|old| old.arch.is_some() && having.iter().all(|new| old.arch < new.arch))
+}
+
+fn with_way_out(mut finding: Diagnostic, entry: &Entry) -> Diagnostic {
+    let symbol = words::join([without_unit_id(&entry.name).as_ref()]);
+    let way_out =
+        format!("--allow-missing {} exempts it from this check", String::from_utf8_lossy(&symbol).trim_end());
+    finding.help = finding.help.map(|help| format!("{help}\n        {way_out}"));
+    finding
 }
 
 /// A managed variable's symbol is its pointer, so a unit that takes it for the variable reads garbage.
@@ -68,7 +126,7 @@ fn in_terms_of(catalogue: &[&Listing], mut mismatch: Diagnostic) -> Diagnostic {
 }
 
 /// The runtime loads one cubin or code object for a GPU, so what a second one holds is lost.
-pub fn duplicate_images(catalogue: &[Listing]) -> Vec<Diagnostic> {
+fn duplicate_images(catalogue: &[Listing]) -> Vec<Diagnostic> {
     let mut first = foldhash::HashMap::default();
     let linked = catalogue.iter().filter(|listing| {
         matches!(listing.format, Format::Cubin | Format::CodeObject) && !listing.relocatable
@@ -121,12 +179,12 @@ impl Subject<'_> {
             .note(format!("defined in {}{line}{symbol}", self.unit))
     }
 
-    fn missing_from_some(&self, lacking: &[&Listing]) -> Diagnostic {
+    fn missing_from_some(&self, lacking: &[&Listing], help: &str) -> Diagnostic {
         let archs: Vec<_> =
             lacking.iter().map(|listing| arch_of(listing).unwrap_or_else(|| listing.file.clone())).collect();
         self.report(&format!("is missing from the device code for {}", archs.join(", ")))
             .note(format!("not in {}", describe(lacking)))
-            .help("is it defined or instantiated only for some architectures, or is one device file out of date?")
+            .help(help)
     }
 
     fn missing(&self, lacking: &[&Listing], closest: &Closest<'_>) -> Diagnostic {
@@ -144,9 +202,7 @@ impl Subject<'_> {
             Some(Likeness::OtherUnitId) => {
                 "the two compiles gave this static different unit ids; pass the same -cuid= (and -fgpu-rdc) to both"
             }
-            Some(Likeness::OtherLambdaNumber) => {
-                "lambda numbering has shifted between the two compiles, so other launches may run the wrong lambda; is a lambda visible to only one side, as under #ifndef __CUDA_ARCH__?"
-            }
+            Some(Likeness::OtherLambdaNumber) => SHIFTED_LAMBDA,
             Some(Likeness::OtherArchList) => {
                 "Thrust and CUB name their namespace after all architectures of a compile; pass the same --offload-arch options to both sides"
             }

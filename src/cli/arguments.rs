@@ -101,12 +101,15 @@ pub struct Common {
     /// Register at constructor priority N, and initialise at N+1 [default: 200]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(0..=i64::from(MAX_PRIORITY)))]
     priority: Option<u16>,
-    /// When CUDA managed variables are initialised
-    #[arg(long, value_name = "WHEN", default_value = "eager")]
+    /// When CUDA managed variables are initialised; auto is lazy for C++ and eager for Fortran
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
     managed_init: ManagedInit,
     /// Skip the comparison with the device code, and accept opaque images
     #[arg(long)]
     no_check: bool,
+    /// Leave matching kernels and variables out of that comparison; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    allow_missing: Vec<String>,
     /// The CUDA toolkit [default: $CUDA_PATH, else found on PATH]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cuda_path: Option<PathBuf>,
@@ -172,6 +175,7 @@ impl Common {
             priority: self.priority,
             managed_init: self.managed_init,
             no_check: self.no_check,
+            allow_missing: self.allow_missing.clone(),
             cuda_path: self.cuda_path.clone(),
             jobs: self.jobs,
             verbose: self.verbose,
@@ -198,11 +202,12 @@ impl ValueEnum for Emit {
 
 impl ValueEnum for ManagedInit {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Eager, Self::Lazy]
+        &[Self::Auto, Self::Eager, Self::Lazy]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         Some(PossibleValue::new(match self {
+            Self::Auto => "auto",
             Self::Eager => "eager",
             Self::Lazy => "lazy",
         }))

@@ -5,7 +5,7 @@ use crate::error::{Diagnostic, Result};
 use crate::image::Vendor;
 use crate::llvm::{Ir, Machine, Value, demangle};
 use crate::options::Codegen;
-use crate::rewrite::{managed, patch, supersede};
+use crate::rewrite::{managed, patch, redirect, supersede};
 use crate::scan;
 use foldhash::HashSet;
 
@@ -14,7 +14,10 @@ const GLOBAL_ADDRESS_SPACE: u32 = 1;
 
 /// Returns whether anything changed.
 pub fn mend(ir: &Ir<'_>, vendor: Vendor) -> Result<bool> {
-    Ok(rejoin_statics(ir) | mark_managed(ir, vendor)? | drop_device_queries(ir)?)
+    Ok(rejoin_statics(ir)
+        | declare_kernels(ir, vendor)
+        | mark_managed(ir, vendor)?
+        | drop_device_queries(ir)?)
 }
 
 /// The globals that `!nvvm.annotations` gives this key.
@@ -42,6 +45,15 @@ fn rejoin_statics(ir: &Ir<'_>) -> bool {
         }
     }
     is_changed
+}
+
+/// clang lists other units' kernels that host code launches, but declares them as device functions,
+/// which nvlink refuses.
+fn declare_kernels(ir: &Ir<'_>, vendor: Vendor) -> bool {
+    let mut declared = ir.list(patch::USED_EXTERNAL);
+    declared.retain(|global| vendor == Vendor::Nvidia && global.is_function() && !global.is_gpu_kernel());
+    declared.iter().for_each(|function| function.make_ptx_kernel());
+    !declared.is_empty()
 }
 
 fn mark_managed(ir: &Ir<'_>, vendor: Vendor) -> Result<bool> {
@@ -86,9 +98,10 @@ fn lower<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) -> Result<()> {
             .into());
     }
     let mut halves = Vec::new();
-    for &variable in variables {
-        let pointer = managed::add_pointer(ir, variable);
-        managed::redirect(ir, variable, pointer);
+    let pairs: Vec<_> =
+        variables.iter().map(|&variable| (variable, managed::add_pointer(ir, variable))).collect();
+    redirect::redirect(ir, &pairs);
+    for (variable, pointer) in pairs {
         if variable.is_defined() {
             halves.extend([variable, pointer]);
         } else {
@@ -110,6 +123,7 @@ fn drop_promoted_constants<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) {
         });
         constants.extend(&held);
     }
+    ir.stop_keeping(|global| constants.contains(&global));
     supersede::erase_unused(&constants, |_| false);
 }
 

@@ -5,11 +5,13 @@ mod contraction;
 mod ir;
 mod link;
 mod mend;
+mod state;
 mod tools;
 
 pub use compile::to_machine_code;
 pub use ir::{list, vendor_of};
 pub use link::{is_in_device_runtime, lost_in_link};
+pub use state::stateful_kernels;
 pub use tools::Tools;
 
 use crate::blob::{Blob, Pieces};
@@ -58,6 +60,8 @@ pub struct Prepared {
     /// One image for the runtime; under `--rdc`, the files that the object carries.
     pub contents: Vec<Pieces>,
     pub catalogue: Vec<Listing>,
+    /// The IR and PTX among the inputs.
+    pub sources: Vec<Image>,
 }
 
 impl Prepared {
@@ -69,11 +73,16 @@ impl Prepared {
 
 /// Reads every image of these files.
 pub fn read(inputs: &[Input], jobs: usize) -> Result<Vec<Code>> {
+    list_all(open(inputs)?, jobs)
+}
+
+/// Every image of these files, unread.
+pub fn open(inputs: &[Input]) -> Result<Vec<Image>> {
     let mut images = Vec::new();
     for input in inputs {
         images.extend(images_in(&input.open()?, input.arch.as_deref())?);
     }
-    list_all(images, jobs)
+    Ok(images)
 }
 
 fn images_in(blob: &Blob, arch: Option<&str>) -> Result<Vec<Image>> {
@@ -111,13 +120,14 @@ pub fn prepare(inputs: &[Input], is_relocatable: bool, tools: &Tools<'_>) -> Res
     if tools.options.rdc {
         return carry(vendor, codes, tools);
     }
+    let sources = codes.iter().filter(|code| code.is_source()).map(|code| code.image.clone()).collect();
     let links_sources = !codes.iter().any(Code::is_linked)
         && (is_relocatable || codes.iter().any(|code| code.listing.relocatable) || has_rival_sources(&codes));
     let (to_link, rest): (Vec<_>, Vec<_>) =
         codes.into_iter().partition(|code| code.listing.relocatable || links_sources && code.is_source());
     let mut finished = compile::finish(vendor, rest, tools)?;
     finished.extend(link::link(vendor, &to_link, &archs_for(vendor, &to_link, tools)?, tools)?);
-    pack(vendor, finished)
+    Ok(Prepared { sources, ..pack(vendor, finished)? })
 }
 
 /// Whether there are several IR or PTX inputs for one architecture.
@@ -141,7 +151,12 @@ pub fn link_into_image(
 fn pack(vendor: Vendor, codes: Vec<Code>) -> Result<Prepared> {
     let (images, catalogue): (Vec<_>, Vec<_>) =
         codes.into_iter().map(|code| (code.image, code.listing)).unzip();
-    Ok(Prepared { vendor: Some(vendor), contents: vec![image::pack(vendor, &images)?], catalogue })
+    Ok(Prepared {
+        vendor: Some(vendor),
+        contents: vec![image::pack(vendor, &images)?],
+        catalogue,
+        sources: Vec::new(),
+    })
 }
 
 /// What an `--rdc` object carries. NVIDIA code is assembled now, so that the last step only links.
@@ -171,6 +186,7 @@ fn carry(vendor: Vendor, codes: Vec<Code>, tools: &Tools<'_>) -> Result<Prepared
         vendor: Some(vendor),
         contents,
         catalogue: merge_by_arch(codes.into_iter().map(|code| code.listing)),
+        sources: Vec::new(),
     })
 }
 

@@ -51,7 +51,11 @@ pub fn find<'c>(ir: &Ir<'c>, codegen: &Codegen) -> Vec<Entry<'c>> {
     if codegen.stack_size_section || ir.flag("Code Model").is_some() {
         return Vec::new();
     }
-    let aliased = ir.globals().filter(|global| global.is_alias()).filter_map(|alias| ir.object_behind(alias));
+    let is_simple = |alias: &Value<'c>| {
+        alias.operand(0).is_some_and(Value::is_function) && !ir.is_reached_by_local_alias(*alias)
+    };
+    let aliases = ir.globals().filter(|global| global.is_alias());
+    let aliased = aliases.filter(|alias| !is_simple(alias)).filter_map(|alias| ir.object_behind(alias));
     let needed_in_module: foldhash::HashSet<_> = aliased.chain(tied_to_data(ir)).collect();
     let is_plain = |&Entry { function, jump, .. }: &Entry<'c>| {
         function.is_plain_function()
@@ -68,7 +72,7 @@ pub fn find<'c>(ir: &Ir<'c>, codegen: &Codegen) -> Vec<Entry<'c>> {
 }
 
 /// Moves the entries from the module to an object of their own. No symbol that they use may be local.
-pub fn assemble<'c>(ir: &Ir<'c>, entries: &[Entry<'c>], codegen: &Codegen) -> Object<'c> {
+pub fn assemble<'c>(ir: &Ir<'c>, entries: &[Entry<'c>], codegen: &Codegen) -> Object<'static> {
     let mut object = Object::default();
     let text_symbol = add_section(&mut object, code_section(b".text".to_vec()));
     let frames = SectionKind { ty: elf::SHT_X86_64_UNWIND, flags: elf::SHF_ALLOC, entry_size: 0 };
@@ -76,6 +80,7 @@ pub fn assemble<'c>(ir: &Ir<'c>, entries: &[Entry<'c>], codegen: &Codegen) -> Ob
     object.sections[FRAMES].extend(COMMON_FRAME);
     let marks_branches = ir.marks_branch_targets();
 
+    let mut moved_out = Vec::new();
     for entry in entries {
         let function = entry.function;
         let (section, section_symbol) = if codegen.function_sections || function.comdat().is_some() {
@@ -98,13 +103,22 @@ pub fn assemble<'c>(ir: &Ir<'c>, entries: &[Entry<'c>], codegen: &Codegen) -> Ob
                 (Some(object.groups.len()), section.kind.flags | elf::SHF_GROUP);
             object.groups.push(Group { signature: object.symbols.len(), flags: elf::GRP_COMDAT });
         }
-        object.symbols.push(Symbol { value: start, size: code.size, ..definition(function, section) });
-        ir.leave_to_another_object(function);
+        let aliases = function.users().into_iter().filter(|user| user.is_alias());
+        for global in [function].into_iter().chain(aliases) {
+            object.symbols.push(Symbol { value: start, size: code.size, ..definition(global, section) });
+            moved_out.push(global);
+        }
     }
+    // An alias goes before its function, as it cannot stand for a declaration.
+    moved_out.into_iter().rev().for_each(|global| _ = ir.leave_to_another_object(global));
     object
 }
 
-fn machine_code<'c>(entry: &Entry<'c>, marks_branches: bool, object: &mut Object<'c>) -> Section<'c> {
+fn machine_code<'c>(
+    entry: &Entry<'c>,
+    marks_branches: bool,
+    object: &mut Object<'static>,
+) -> Section<'static> {
     let mut code = code_section(Vec::new());
     if marks_branches {
         code.extend(END_BRANCH);
@@ -143,7 +157,7 @@ fn describe_frame(frames: &mut Section<'_>, symbol: usize, start: u64, size: u64
     );
 }
 
-fn definition<'c>(function: Value<'c>, section: usize) -> Symbol<'c> {
+fn definition(function: Value<'_>, section: usize) -> Symbol<'static> {
     let binding = if function.is_weak() { elf::STB_WEAK } else { elf::STB_GLOBAL };
     let visibility = match function.global().get_visibility() {
         GlobalVisibility::Default => elf::STV_DEFAULT,

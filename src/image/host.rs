@@ -7,6 +7,8 @@ use crate::error::{Diagnostic, Result};
 
 /// Where `fatlink --rdc` keeps a unit's relocatable device code.
 pub const RECORD_SECTION: &str = ".fatlink.rdc";
+/// Where each unit's registration table is.
+pub const TABLE_SECTION: &str = ".fatlink_table";
 /// Where clang puts relocatable device code.
 pub const OFFLOAD_SECTION: &str = ".llvm.offloading";
 /// The global that holds that section in bitcode.
@@ -20,6 +22,9 @@ pub struct HostObject {
     pub defined: Vec<String>,
     /// Strong references.
     pub undefined: Vec<String>,
+    pub weakly_undefined: Vec<String>,
+    /// Each `TABLE_SECTION`.
+    pub tables: Vec<Blob>,
     /// The CUDA and HIP code that `clang -fgpu-rdc` embeds.
     pub relocatable_code: Vec<Image>,
     /// Each `RECORD_SECTION`.
@@ -45,6 +50,7 @@ pub fn read_host_object(blob: &Blob) -> Result<HostObject> {
     let mut object = HostObject {
         relocatable_code: relocatable_code(&elf)?,
         records: elf.sections_named(RECORD_SECTION)?,
+        tables: elf.sections_named(TABLE_SECTION)?,
         embedded_bitcode: elf.section(".llvmbc")?.filter(|bitcode| !bitcode.is_empty()),
         ..Default::default()
     };
@@ -57,7 +63,8 @@ pub fn read_host_object(blob: &Blob) -> Result<HostObject> {
             object.offload_entries.push((symbol.name.clone(), section.name.clone(), bytes));
         }
         match (symbol.place, symbol.binding) {
-            (_, Binding::Local) | (Place::Undefined, Binding::Weak) => {}
+            (_, Binding::Local) => {}
+            (Place::Undefined, Binding::Weak) => object.weakly_undefined.push(symbol.name),
             (Place::Undefined, Binding::Global) => object.undefined.push(symbol.name),
             _ => object.defined.push(symbol.name),
         }

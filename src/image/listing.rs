@@ -85,6 +85,14 @@ pub fn list(image: &Image) -> Result<Listing> {
     Ok(listing)
 }
 
+/// Stands for the unknown target of an indirect call, among the names that code uses.
+pub const INDIRECT_CALL: &str = "(indirect call)";
+
+/// Pairs of a definition in PTX and a name that it uses.
+pub fn ptx_uses(image: &Image) -> Result<Vec<(String, String)>> {
+    ptx::uses(&image.contents()?, &mut Listing::empty(image))
+}
+
 /// Whether NVIDIA's driver or device linker defines `name` for any image that refers to it.
 pub fn is_supplied_by_driver(name: &str) -> bool {
     const NAMES: [&str; 6] = ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"];

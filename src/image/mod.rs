@@ -26,11 +26,13 @@ pub use archive::archive_members;
 pub use compression::Compression;
 pub use elf::{Elf, Place};
 pub use host::{
-    ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, has_relocatable_sections,
+    ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, has_relocatable_sections,
     read_host_object, read_offload_section, relocatable_code,
 };
 pub use identify::{FileKind, identify};
-pub use listing::{Binding, Listing, Symbol, SymbolKind, is_supplied_by_driver, list};
+pub use listing::{
+    Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind, is_supplied_by_driver, list, ptx_uses,
+};
 pub use ptx::DEBUG_OPTIONS as PTX_DEBUG_OPTIONS;
 
 use crate::blob::{Blob, Pieces};

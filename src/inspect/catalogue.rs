@@ -3,7 +3,8 @@
 use super::gather::{Found, Gathered, Unit, gather};
 use super::recheck;
 use crate::blob::Blob;
-use crate::error::{Diagnostic, Result};
+use crate::check::{Exemptions, Findings};
+use crate::error::Result;
 use crate::image::{Compression, Image, Listing};
 use crate::{device, output, parallel};
 use foldhash::{HashMap, HashSet};
@@ -19,8 +20,8 @@ pub struct File {
     pub size: u64,
     pub modules: Vec<Module>,
     pub units: Vec<Unit>,
-    /// Between what fatlink has registered and the images.
-    pub mismatches: Vec<Diagnostic>,
+    /// Of comparing what fatlink has registered with the images.
+    pub findings: Findings,
     /// Each name is demangled once, however many architectures have it.
     demangled: HashMap<String, String>,
 }
@@ -41,20 +42,21 @@ pub struct Code {
 }
 
 impl File {
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path, exemptions: &Exemptions) -> Result<Self> {
         let (blob, path) = if output::is_standard_stream(path) {
             (Blob::from_stream("standard input", std::io::stdin())?, None)
         } else {
             (Blob::open(path)?, Some(path))
         };
-        let Gathered { modules, units } = gather(&blob, path)?;
+        let Gathered { modules, mut units } = gather(&blob, path)?;
+        units.iter_mut().flat_map(|unit| &mut unit.entries).for_each(|entry| exemptions.mark(entry));
         let modules = read_modules(blob.name(), modules)?;
-        let mismatches = recheck::check(&units, &modules);
+        let findings = recheck::check(&units, &modules);
         let listings = modules.iter().flat_map(|module| &module.images).map(|code| &code.listing);
         let entries = units.iter().flat_map(|unit| &unit.entries).map(|entry| &entry.name);
         let names: HashSet<_> = listings.flat_map(|listing| listing.symbols.keys()).chain(entries).collect();
         let demangled = names.into_iter().map(|name| (name.clone(), crate::llvm::demangle(name))).collect();
-        Ok(Self { name: blob.name().to_owned(), size: blob.len(), modules, units, mismatches, demangled })
+        Ok(Self { name: blob.name().to_owned(), size: blob.len(), modules, units, findings, demangled })
     }
 
     pub fn demangled<'a>(&'a self, name: &'a str) -> &'a str {

@@ -4,6 +4,8 @@ use super::catalogue::{Code, File, Module};
 use super::gather::{Registration, Unit};
 use super::selection::Selection;
 use super::text::{entry_kind_name, format_name, kind_name};
+use crate::check::Findings;
+use crate::error::Diagnostic;
 use crate::image::{Arch, Binding, Compression, SymbolKind};
 use serde::Serialize;
 use std::io::{self, Write};
@@ -22,7 +24,9 @@ struct FileRecord<'a> {
     size: u64,
     modules: Vec<ModuleRecord<'a>>,
     units: Vec<UnitRecord<'a>>,
+    checked: bool,
     mismatches: Vec<&'a str>,
+    warnings: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -89,8 +93,17 @@ impl<'a> Builder<'a> {
     fn file(&self) -> FileRecord<'a> {
         let modules = self.file.modules.iter().map(|module| self.module(module)).collect();
         let units = self.file.units.iter().map(|unit| self.unit(unit)).collect();
-        let mismatches = self.file.mismatches.iter().map(|mismatch| mismatch.message.as_str()).collect();
-        FileRecord { name: &self.file.name, size: self.file.size, modules, units, mismatches }
+        let Findings { is_checked, errors, warnings } = &self.file.findings;
+        let messages = |list: &'a [Diagnostic]| list.iter().map(|finding| finding.message.as_str()).collect();
+        FileRecord {
+            name: &self.file.name,
+            size: self.file.size,
+            modules,
+            units,
+            checked: *is_checked,
+            mismatches: messages(errors),
+            warnings: messages(warnings),
+        }
     }
 
     fn unit(&self, unit: &'a Unit) -> UnitRecord<'a> {

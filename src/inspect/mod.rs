@@ -13,6 +13,8 @@ mod summary;
 mod symbols;
 mod text;
 
+use crate::check::Exemptions;
+use crate::console;
 use crate::error::{Error, Result};
 use crate::image::Arch;
 use catalogue::File;
@@ -34,6 +36,10 @@ pub struct Args {
     #[arg(long, value_name = "ARCH", value_parser = parse_arch)]
     require_arch: Vec<Arch>,
 
+    /// Leave matching kernels and variables out of the check of the registrations
+    #[arg(long, value_name = "PATTERN")]
+    allow_missing: Vec<String>,
+
     #[command(flatten)]
     selection: Selection,
 }
@@ -43,13 +49,15 @@ fn parse_arch(text: &str) -> Result<Arch, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let files = args.files.iter().map(|path| File::read(path)).collect::<Result<Vec<_>>>()?;
+    let exemptions = Exemptions::new(&args.allow_missing);
+    let files = args.files.iter().map(|path| File::read(path, &exemptions)).collect::<Result<Vec<_>>>()?;
     match print(&files, args) {
         // A pager or `head` has seen enough; the verdict still counts.
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {}
         outcome => outcome.map_err(Error::io("write", "standard output"))?,
     }
-    let mut findings: Vec<_> = files.iter().flat_map(|file| file.mismatches.clone()).collect();
+    files.iter().for_each(|file| console::warnings(&file.findings.warnings));
+    let mut findings: Vec<_> = files.iter().flat_map(|file| file.findings.errors.clone()).collect();
     for gpu in &args.require_arch {
         findings.extend(require::check(&files, gpu));
     }

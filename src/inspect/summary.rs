@@ -5,7 +5,7 @@ use super::gather::Unit;
 use super::selection::Selection;
 use super::text::Column::{Left, Right};
 use super::text::{bytes, count, format_name, table, target_name};
-use crate::image::{Symbol, SymbolKind};
+use crate::image::{Format, Symbol, SymbolKind};
 use crate::inventory::Kind;
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
@@ -138,11 +138,28 @@ fn host_units(output: &mut impl Write, file: &File) -> io::Result<()> {
         Left("registered"),
     ];
     table(output, columns, &groups.into_iter().map(row).collect::<Vec<_>>())?;
-    if !file.units.iter().any(|unit| unit.registration.is_some() && unit.module.is_some()) {
+    if file.units.iter().all(|unit| unit.registration.is_none()) {
         return Ok(());
     }
-    let verdict = if file.mismatches.is_empty() { "match" } else { "do not match" };
-    writeln!(output, "\nThe registrations {verdict} the device code.")
+    writeln!(output, "\n{}", verdict(file))
+}
+
+fn verdict(file: &File) -> &'static str {
+    let is_readable =
+        |module: usize| file.modules[module].images.iter().any(|code| code.listing.format != Format::Opaque);
+    let mut registering =
+        file.units.iter().filter(|unit| unit.registration.is_some() && !unit.entries.is_empty());
+    if !file.findings.errors.is_empty() {
+        "The registrations do not match the device code."
+    } else if !file.findings.is_checked {
+        "The registrations were not checked: there is nothing here to compare."
+    } else if !registering.all(|unit| unit.module.is_some_and(is_readable)) {
+        "Some registrations were not checked: their device code is not here, or is opaque. The others match."
+    } else if file.units.iter().flat_map(|unit| &unit.entries).any(|entry| entry.is_exempt) {
+        "The registrations match the device code, apart from those that --allow-missing exempts."
+    } else {
+        "The registrations match the device code."
+    }
 }
 
 fn shortened(name: &str) -> String {

@@ -4,9 +4,11 @@
 //! from clang's own and from those made with other options.
 
 use crate::error::Result;
-use crate::options::{DEFAULT_PRIORITY, ManagedInit, Options};
-use crate::process;
+use crate::options::{DEFAULT_PRIORITY, Options};
+use crate::{process, words};
+use clap::ValueEnum;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
@@ -20,7 +22,10 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
     let mut settings = Vec::new();
     settings
         .extend(options.priority.filter(|&it| it != DEFAULT_PRIORITY).map(|it| format!("--priority={it}")));
-    settings.extend((options.managed_init == ManagedInit::Lazy).then(|| "--managed-init=lazy".to_owned()));
+    settings.extend(
+        options.managed_init.to_possible_value().map(|it| format!("--managed-init={}", it.get_name())),
+    );
+    settings.extend(options.allow_missing.iter().map(|pattern| format!("--allow-missing={pattern}")));
     settings.extend(options.no_check.then(|| "--no-check".to_owned()));
 
     let mut namespace = std::env::var_os("CCACHE_NAMESPACE").unwrap_or_default();
@@ -28,7 +33,9 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
     // ccache splits its prefix at spaces and takes each word for a program. So it gets a name for
     // fatlink that has no spaces, and the other words go round it.
     let itself = format!("/proc/{}/exe", std::process::id());
-    let arguments = format!("cc --jobs={} {}", options.job_count(), settings.join(" "));
+    let jobs = format!("--jobs={}", options.job_count());
+    let arguments = ["cc", &jobs].into_iter().chain(settings.iter().map(String::as_str));
+    let arguments = OsString::from_vec(words::join(arguments.map(OsStr::new)));
 
     let mut ccache = Command::new(&command[0]);
     ccache.args(&command[1..]).env("CCACHE_NAMESPACE", namespace);
@@ -37,5 +44,6 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
 
 /// In a fatlink that ccache has called back, the arguments that belong before the compiler.
 pub fn leading_arguments() -> Vec<OsString> {
-    std::env::var(ARGUMENTS).unwrap_or_default().split_whitespace().map(OsString::from).collect()
+    let line = std::env::var_os(ARGUMENTS).unwrap_or_default();
+    words::split_line(line.as_bytes()).map(|(words, _)| words).unwrap_or_default()
 }

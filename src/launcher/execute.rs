@@ -137,14 +137,18 @@ fn perform(step: &Step, plan: &Plan, scratch: &Scratch) -> Result<Outcome> {
             let architecture = Arch::parse(architecture).ok_or_else(unknown)?;
             output::write(output, &device::to_machine_code(&ir, &architecture, options)?.into())?;
         }
-        Work::Object { bitcode, devices, options, output } => {
+        Work::Object { bitcode, devices, sources, options, output } => {
             output::refuse_if_input(output, [Path::new(&step.source)].into_iter())?;
-            let mut group = Group::new().host(Input::blob(open(bitcode, &step.source)?));
-            for DeviceFile { path, architecture } in devices {
+            let device = |DeviceFile { path, architecture }: &DeviceFile| {
                 let input =
                     Input::blob(open(path, &device_name(architecture.as_deref().unwrap_or("device code")))?);
-                group = group.device(architecture.iter().fold(input, |input, name| input.for_arch(name)));
-            }
+                Ok(architecture.iter().fold(input, |input, name| input.for_arch(name)))
+            };
+            let group = Group {
+                hosts: vec![Input::blob(open(bitcode, &step.source)?)],
+                devices: devices.iter().map(device).collect::<Result<_>>()?,
+                device_sources: sources.iter().map(device).collect::<Result<_>>()?,
+            };
             return Ok(Outcome::Done(Link::new(options.clone()).group(group).write(output)?.warnings));
         }
     }

@@ -40,9 +40,23 @@ pub struct Step {
 
 pub enum Work {
     Run(Job),
-    Dependencies { draft: PathBuf, output: PathBuf },
-    DeviceCode { bitcode: PathBuf, architecture: String, options: Options, output: PathBuf },
-    Object { bitcode: PathBuf, devices: Vec<DeviceFile>, options: Options, output: PathBuf },
+    Dependencies {
+        draft: PathBuf,
+        output: PathBuf,
+    },
+    DeviceCode {
+        bitcode: PathBuf,
+        architecture: String,
+        options: Options,
+        output: PathBuf,
+    },
+    Object {
+        bitcode: PathBuf,
+        devices: Vec<DeviceFile>,
+        sources: Vec<DeviceFile>,
+        options: Options,
+        output: PathBuf,
+    },
     Link(Job),
 }
 
@@ -89,6 +103,7 @@ impl Plan {
         let mut planner = Planner {
             plan,
             devices,
+            device_sources: HashMap::new(),
             scratch,
             header: Header::write(scratch)?,
             colour: request.wants_colour(),
@@ -119,6 +134,8 @@ fn llvm_options(jobs: &[Listed]) -> Vec<String> {
 struct Planner<'a> {
     plan: Plan,
     devices: HashMap<OsString, Vec<DeviceFile>>,
+    /// The IR that each source's device code is generated from.
+    device_sources: HashMap<OsString, Vec<DeviceFile>>,
     scratch: &'a Scratch,
     header: Header,
     colour: bool,
@@ -178,6 +195,8 @@ impl Planner<'_> {
         }
         codegen::stop_at_bitcode(job, &bitcode);
         if side == Side::Device {
+            let file = DeviceFile { path: bitcode.clone(), architecture: Some(listed.architecture.clone()) };
+            self.device_sources.entry(listed.source.clone()).or_default().push(file);
             return Some(Work::DeviceCode {
                 bitcode,
                 architecture: listed.architecture.clone(),
@@ -186,6 +205,7 @@ impl Planner<'_> {
             });
         }
         let devices = self.devices.remove(&listed.source).unwrap_or_default();
-        Some(Work::Object { bitcode, devices, options, output })
+        let sources = self.device_sources.remove(&listed.source).unwrap_or_default();
+        Some(Work::Object { bitcode, devices, sources, options, output })
     }
 }

@@ -68,7 +68,21 @@ impl<'m, 'c> Code<'m, 'c> {
         code
     }
 
-    /// Inserts `condition ? body() : otherwise` before an instruction, and lays `body` out as unlikely.
+    /// Inserts `if (condition) body()` before an instruction, and lays `body` out as unlikely. Returns
+    /// the value of `body`, and the block in which it ends.
+    pub fn insert_if(
+        ir: &'m Ir<'c>,
+        instruction: Value<'c>,
+        condition: Value<'c>,
+        body: impl FnOnce(&Self) -> Value<'c>,
+    ) -> (Value<'c>, Block<'c>) {
+        assert!(!instruction.is_phi());
+        let end = Value::new(call!(ffi::fatlink_insert_unlikely_block(condition.0, instruction.0)));
+        let branch = Self::before(ir, end);
+        (body(&branch), branch.block())
+    }
+
+    /// Inserts `condition ? body() : otherwise` in the same way.
     pub fn insert_choice(
         ir: &'m Ir<'c>,
         instruction: Value<'c>,
@@ -76,16 +90,11 @@ impl<'m, 'c> Code<'m, 'c> {
         otherwise: Value<'c>,
         body: impl FnOnce(&Self) -> Value<'c>,
     ) -> Value<'c> {
-        assert!(!instruction.is_phi());
         let before = instruction.block();
-        let branch = Self::before(
-            ir,
-            Value::new(call!(ffi::fatlink_insert_unlikely_block(condition.0, instruction.0))),
-        );
-        let value = body(&branch);
+        let (value, branch) = Self::insert_if(ir, instruction, condition, body);
         let result = Self::before(ir, instruction).phi(value.ty());
         result.add_incoming(otherwise, before);
-        result.add_incoming(value, branch.block());
+        result.add_incoming(value, branch);
         result
     }
 
@@ -131,6 +140,17 @@ impl<'m, 'c> Code<'m, 'c> {
         self.enter(done);
     }
 
+    /// `while (condition()) { body() }`
+    pub fn repeat_while(&self, condition: impl FnOnce() -> Value<'c>, body: impl FnOnce()) {
+        let test = self.add_block("loop");
+        self.fall_through_to(test);
+        self.enter(test);
+        self.when(condition(), "loop.body", || {
+            body();
+            self.fall_through_to(test);
+        });
+    }
+
     /// `for (uint64_t i = 0; i < count; i++) { body(i) }`
     pub fn repeat(&self, count: Value<'c>, body: impl FnOnce(Value<'c>)) {
         let (before, test) = (self.block(), self.add_block("loop"));
@@ -165,6 +185,14 @@ impl<'m, 'c> Code<'m, 'c> {
     pub fn take(&self, instruction: Value<'c>) {
         assert!(instruction.is_instruction());
         call!(ffi::fatlink_move_to_builder(self.raw(), instruction.0));
+    }
+
+    /// Adds a copy of an instruction.
+    pub fn copy(&self, instruction: Value<'c>) -> Value<'c> {
+        assert!(instruction.is_instruction());
+        let copy = Value::new(call!(LLVMInstructionClone(instruction.0)));
+        call!(LLVMInsertIntoBuilder(self.raw(), copy.0));
+        copy
     }
 
     /// A value that is safe to branch on.
@@ -224,6 +252,19 @@ impl<'m, 'c> Code<'m, 'c> {
         ));
     }
 
+    /// Atomically replaces `expected` with `new`, and returns whether `expected` was there.
+    pub fn exchange_if(&self, pointer: Value<'c>, expected: Value<'c>, new: Value<'c>) -> Value<'c> {
+        let order = llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingSequentiallyConsistent;
+        let pair = call!(LLVMBuildAtomicCmpXchg(self.raw(), pointer.0, expected.0, new.0, order, order, 0));
+        Value::new(call!(LLVMBuildExtractValue(self.raw(), pair, 1, UNNAMED)))
+    }
+
+    pub fn load_unaligned(&self, ty: Type<'c>, pointer: Value<'c>) -> Value<'c> {
+        let value = self.load(ty, pointer);
+        call!(LLVMSetAlignment(value.0, 1));
+        value
+    }
+
     pub fn store_unaligned(&self, value: Value<'c>, pointer: Value<'c>) {
         call!(LLVMSetAlignment(LLVMBuildStore(self.raw(), value.0, pointer.0), 1));
     }
@@ -252,12 +293,16 @@ impl<'m, 'c> Code<'m, 'c> {
         Value::new(call!(LLVMBuildICmp(self.raw(), LLVMIntEQ, a.0, b.0, UNNAMED)))
     }
 
+    pub fn differs(&self, a: Value<'c>, b: Value<'c>) -> Value<'c> {
+        Value::new(call!(LLVMBuildICmp(self.raw(), LLVMIntNE, a.0, b.0, UNNAMED)))
+    }
+
     pub fn is_zero(&self, value: Value<'c>) -> Value<'c> {
         self.equals(value, value.ty().zero())
     }
 
     pub fn is_set(&self, value: Value<'c>) -> Value<'c> {
-        Value::new(call!(LLVMBuildICmp(self.raw(), LLVMIntNE, value.0, value.ty().zero().0, UNNAMED)))
+        self.differs(value, value.ty().zero())
     }
 
     pub fn and(&self, a: Value<'c>, b: Value<'c>) -> Value<'c> {

@@ -44,6 +44,11 @@ impl<'c> Ir<'c> {
         Value::new(call!(LLVMConstGEP2(self.int_type(8).0, base, raw(&[self.int(64, offset)]), 1)))
     }
 
+    /// A constant pointer as a value of a pointer or integer type.
+    pub fn pointer_as(&self, pointer: Value<'c>, ty: Type<'c>) -> Value<'c> {
+        Value::new(call!(LLVMConstPointerCast(*raw(&[pointer]), ty.0)))
+    }
+
     /// The 64-bit constant `to - from`.
     pub fn distance(&self, from: Value<'c>, to: Value<'c>) -> Value<'c> {
         let number = |pointer| call!(LLVMConstPtrToInt(*raw(&[pointer]), self.int_type(64).0));

@@ -52,7 +52,6 @@ unsafe extern "C" {
     pub fn fatlink_may_have_side_effects(instruction: LLVMValueRef) -> bool;
     pub fn fatlink_may_read_memory(instruction: LLVMValueRef) -> bool;
     pub fn fatlink_move_to_builder(builder: LLVMBuilderRef, instruction: LLVMValueRef);
-    pub fn fatlink_comes_before(a: LLVMValueRef, b: LLVMValueRef) -> bool;
     pub fn fatlink_expand_constant_users(constant: LLVMValueRef);
     pub fn fatlink_remove_dead_constant_users(constant: LLVMValueRef);
     pub fn fatlink_strip_constant_offsets(

@@ -170,10 +170,6 @@ void fatlink_move_to_builder(LLVMBuilderRef B, LLVMValueRef I) {
   unwrap<Instruction>(I)->moveBefore(*unwrap(B)->GetInsertBlock(), unwrap(B)->GetInsertPoint());
 }
 
-bool fatlink_comes_before(LLVMValueRef A, LLVMValueRef B) {
-  return unwrap<Instruction>(A)->comesBefore(unwrap<Instruction>(B));
-}
-
 void fatlink_expand_constant_users(LLVMValueRef C) { convertUsersOfConstantsToInstructions({unwrap<Constant>(C)}); }
 void fatlink_remove_dead_constant_users(LLVMValueRef C) { unwrap<Constant>(C)->removeDeadConstantUsers(); }
 

@@ -39,6 +39,10 @@ impl<'c> Value<'c> {
         kernels.contains(&call!(LLVMGetFunctionCallConv(self.raw_function())))
     }
 
+    pub fn make_ptx_kernel(self) {
+        call!(LLVMSetFunctionCallConv(self.raw_function(), LLVMCallConv::LLVMPTXKernelCallConv as u32));
+    }
+
     /// What a `byval` or `byref` parameter points to.
     pub fn pointee_of_parameter(self, index: usize) -> Option<Type<'c>> {
         ["byval", "byref"].into_iter().find_map(|name| {
@@ -76,6 +80,12 @@ impl<'c> Value<'c> {
             LLVMAttributeFunctionIndex,
             attribute_kind(name)
         ));
+    }
+
+    /// Removes an attribute that a call states of its callee.
+    pub fn remove_call_attribute(self, name: &str) {
+        assert!(self.callee().is_some());
+        call!(LLVMRemoveCallSiteEnumAttribute(self.0, LLVMAttributeFunctionIndex, attribute_kind(name)));
     }
 
     fn add_attribute(self, index: u32, name: &str, value: u64) {

@@ -117,6 +117,14 @@ impl<'c> Value<'c> {
         call!(LLVMSetComdat(self.0, comdat.map_or(std::ptr::null_mut(), |comdat| comdat.0)));
     }
 
+    /// Aliases stay, as they cannot lead to a symbol that may be overridden.
+    pub fn replace_uses_but_aliases_with(self, other: Self) {
+        let mut aliases = self.users();
+        aliases.retain(|user| user.is_alias());
+        self.replace_uses_with(other);
+        aliases.into_iter().for_each(|alias| call!(LLVMAliasSetAliasee(alias.0, self.0)));
+    }
+
     /// Lets the linker place a variable far from the code.
     pub fn set_large(self) {
         assert!(self.is_variable());

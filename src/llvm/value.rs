@@ -200,12 +200,6 @@ impl<'c> Value<'c> {
         self.is_instruction() && call!(ffi::fatlink_allows_contraction(self.0))
     }
 
-    /// Of two instructions in one block.
-    pub fn comes_before(self, other: Self) -> bool {
-        assert!(self.block() == other.block());
-        call!(ffi::fatlink_comes_before(self.0, other.0))
-    }
-
     /// What a call or invoke calls.
     pub fn callee(self) -> Option<Self> {
         let is_call = call!(!LLVMIsACallInst(self.0).is_null() || !LLVMIsAInvokeInst(self.0).is_null());
@@ -226,8 +220,13 @@ impl<'c> Value<'c> {
         calls
     }
 
+    /// Where an operand has to be ready: at its user or, for a phi, at the end of the block it comes from.
+    pub fn place_of_operand(self, index: usize) -> Self {
+        if self.is_phi() { self.incoming_block(index).terminator().expect("the IR is valid") } else { self }
+    }
+
     /// The block from which a phi's operand comes.
-    pub fn incoming_block(self, index: usize) -> Block<'c> {
+    fn incoming_block(self, index: usize) -> Block<'c> {
         assert!(self.is_phi() && index < self.operand_count());
         Block::new(call!(LLVMGetIncomingBlock(self.0, index as u32)))
     }

@@ -9,8 +9,9 @@ use crate::llvm::{Ir, Value};
 use crate::offload_entry::{self, Field, Layout};
 use crate::rewrite::device_link::StockEntry;
 use crate::scan;
-use crate::table::little_endian;
+use crate::table::{self, Header, little_endian};
 use inkwell::context::Context;
+use inkwell::module::Linkage;
 
 #[derive(Default)]
 pub struct Member {
@@ -19,6 +20,13 @@ pub struct Member {
     pub is_in_archive: bool,
     pub defined: Vec<String>,
     pub undefined: Vec<String>,
+    pub weakly_undefined: Vec<String>,
+    /// Whether its references tell HIP's managed variables from plain ones.
+    pub marks_declarations: bool,
+    /// What its own tables register.
+    pub registered: Vec<Entry>,
+    /// Whether one of these initialises the module before `main`.
+    pub is_eager: bool,
     /// The ids of its device code, each of which has a link symbol.
     pub ids: Vec<u64>,
     pub priorities: Vec<u16>,
@@ -81,6 +89,14 @@ impl Member {
     fn read_elf(&mut self, blob: &Blob) -> Result<()> {
         let object = image::read_host_object(blob)?;
         (self.defined, self.undefined) = (object.defined, object.undefined);
+        self.weakly_undefined = object.weakly_undefined;
+        for section in &object.tables {
+            for table in table::read(section)?.into_iter().filter(|table| table.flags & Header::RDC_UNIT != 0)
+            {
+                self.is_eager |= table.flags & Header::EAGER != 0;
+                self.registered.extend(table.entries);
+            }
+        }
         self.add_stock_code(object.relocatable_code)?;
         for section in &object.records {
             self.add_records(record::read(section)?);
@@ -101,8 +117,21 @@ impl Member {
         for global in
             ir.globals().filter(|global| !global.is_local() && (global.is_defined() || !global.is_unused()))
         {
-            let list = if global.is_defined() { &mut self.defined } else { &mut self.undefined };
+            let list = match global.linkage() {
+                _ if global.is_defined() => &mut self.defined,
+                Linkage::ExternalWeak => &mut self.weakly_undefined,
+                _ => &mut self.undefined,
+            };
             list.push(global.name().into_owned());
+        }
+        for table in scan::tables::all(ir)
+            .into_iter()
+            .filter(|&table| scan::tables::flags(table) & Header::RDC_UNIT != 0)
+        {
+            self.is_eager |= scan::tables::flags(table) & Header::EAGER != 0;
+            self.registered.extend(
+                scan::tables::read(table).into_iter().flat_map(|(_, rows)| rows).map(|row| row.entry),
+            );
         }
         for carrier in ir.variables().filter(|&variable| is_carrier(ir, variable)) {
             let bytes = Blob::new(
@@ -130,6 +159,7 @@ impl Member {
 
     fn add_records(&mut self, records: Vec<Record>) {
         for record in records {
+            self.marks_declarations |= record.marks_declarations;
             self.ids.push(record.id);
             self.priorities.push(record.priority);
             self.images.extend(record.images);

@@ -2,24 +2,23 @@
 //! archives carry, and works out what their host code expects of the module.
 
 mod member;
+mod plain_uses;
 pub mod record;
 mod select;
 
 pub use member::{is_carrier, is_object};
 
 use crate::blob::Blob;
-use crate::check;
+use crate::check::{self, Exemptions};
 use crate::device::{self, Code, Prepared, Tools};
 use crate::error::{Diagnostic, Error, Result};
-use crate::image::{self, FileKind};
+use crate::image::{self, FileKind, SymbolKind};
 use crate::input::Input;
-use crate::inventory::Entry;
-use crate::options::DEFAULT_PRIORITY;
+use crate::inventory::{Entry, Kind};
+use crate::options::{DEFAULT_PRIORITY, ManagedInit};
 use crate::parallel;
-use crate::rewrite::device_link::Expected;
+use crate::rewrite::device_link::{Expected, StockEntry};
 use crate::runtime::Runtime;
-use crate::scan::flang::COMPANION_SUFFIX;
-use crate::scan::managed::INIT_SUFFIX;
 use foldhash::HashSet;
 use member::Member;
 use select::Selection;
@@ -41,6 +40,7 @@ pub struct Linked {
     pub priority: u16,
     pub image: Prepared,
     pub expected: Expected,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// Whether these objects and archives hold relocatable device code that none of them has linked yet.
@@ -87,11 +87,11 @@ fn read_members(files: &[(Blob, Option<&Path>)], jobs: usize) -> Result<Vec<Memb
 /// `extra` is relocatable device code that has no host side.
 pub fn link(files: &[(Blob, Option<&Path>)], extra: &[Input], tools: &Tools<'_>) -> Result<Linked> {
     let members = read_members(files, tools.jobs)?;
-    refuse_foreign(&members)?;
     if !tools.options.no_check {
-        refuse_plain_uses(&members)?;
+        Error::mismatches(plain_uses::find(&members))?;
     }
     if members.iter().all(|member| member.images.is_empty()) {
+        refuse_foreign(members.iter())?;
         let message = format!(
             "{}: neither LLVM IR nor an object with relocatable device code to link",
             files[0].0.name()
@@ -99,14 +99,31 @@ pub fn link(files: &[(Blob, Option<&Path>)], extra: &[Input], tools: &Tools<'_>)
         let help = "compile the host side with --offload-host-only -emit-llvm, or make objects with --rdc or -fgpu-rdc";
         return Err(Diagnostic::new(message).help(help).into());
     }
+    let exemptions = Exemptions::new(&tools.options.allow_missing);
     let list = |mut member: Member| {
-        Ok(Unit { codes: device::list_all(std::mem::take(&mut member.images), 1)?, member })
+        let codes = device::list_all(std::mem::take(&mut member.images), 1)?;
+        for StockEntry { entry, .. } in &mut member.entries {
+            exemptions.mark(entry);
+            // An offload entry tells a kernel only by its size of 0, which a variable can have too.
+            let symbol = codes.iter().find_map(|code| code.listing.symbols.get(&entry.name));
+            if entry.kind == Kind::Kernel
+                && symbol.is_some_and(|it| it.kind == SymbolKind::Variable && it.size <= 1)
+            {
+                entry.kind = Kind::Variable;
+            }
+        }
+        Ok(Unit { codes, member })
     };
     let units = parallel::map(tools.jobs, members, list)?;
+    let needed = select::needed(&units);
+    refuse_foreign(
+        units.iter().zip(&needed).filter(|(_, is_needed)| **is_needed).map(|(unit, _)| &unit.member),
+    )?;
     let mut codes = device::read(extra, tools.jobs)?;
-    let Selection { vendor, archs, taken } = select::select(&units, &codes, tools)?;
+    let Selection { vendor, archs, taken } = select::select(&units, &needed, &codes, tools)?;
 
     let (mut linked, mut expected, mut listed) = (Vec::new(), Expected::default(), HashSet::default());
+    let mut code_ranges = Vec::new();
     for (Unit { member, codes: own }, is_taken) in units.into_iter().zip(taken) {
         if own.first().is_none_or(|code| code.vendor != vendor) {
             continue;
@@ -121,7 +138,14 @@ pub fn link(files: &[(Blob, Option<&Path>)], extra: &[Input], tools: &Tools<'_>)
             expected.link_symbols.extend(member.ids.iter().map(|&id| record::link_symbol(id)));
             expected.image_symbols.extend(needs("__hip_fatbin"));
             expected.handle_symbols.extend(needs("__hip_gpubin_handle"));
+            let runtime = Runtime::of(vendor);
+            member
+                .entries
+                .iter()
+                .try_for_each(|stock| runtime.refuse_unregistrable(&member.name, &stock.entry))?;
+            let range = codes.len()..codes.len() + own.len();
             codes.extend(own);
+            code_ranges.push(range);
             linked.push(member);
         } else if tools.options.verbose {
             eprintln!(
@@ -132,51 +156,59 @@ pub fn link(files: &[(Blob, Option<&Path>)], extra: &[Input], tools: &Tools<'_>)
     }
     let priority = common_priority(&linked, tools.options.priority)?;
     let image = device::link_into_image(vendor, &codes, &archs, tools)?;
-    if !tools.options.no_check {
-        check_stock_entries(&linked, &image)?;
+    let losses =
+        linked.iter().zip(code_ranges).flat_map(|(member, range)| losses(member, &codes[range], &image));
+    Error::mismatches(losses.collect())?;
+    let mut warnings =
+        if tools.options.no_check { Vec::new() } else { check_stock_entries(&linked, &image)? };
+
+    let runtime = Runtime::of(vendor);
+    let has_managed =
+        linked.iter().flat_map(|member| &member.registered).any(|entry| entry.kind == Kind::Managed);
+    let mode = tools.options.managed_init;
+    expected.is_eager = mode == ManagedInit::Eager && has_managed && runtime.initialisation.is_some();
+    if let Some(member) = linked.iter().find(|member| member.is_eager && mode == ManagedInit::Lazy) {
+        let message = format!(
+            "{}: initialises managed variables before `main`, despite --managed-init lazy",
+            member.name
+        );
+        warnings.push(Diagnostic::new(message).help("give that option when the unit is made"));
     }
-    Ok(Linked { runtime: Runtime::of(vendor), priority, image, expected })
+    Ok(Linked { runtime, priority, image, expected, warnings })
 }
 
-/// fatlink's own units were checked when they were made.
-fn check_stock_entries(members: &[Member], image: &Prepared) -> Result<()> {
-    let entries: Vec<Vec<Entry>> = members
-        .iter()
-        .map(|member| member.entries.iter().map(|stock| stock.entry.clone()).collect())
-        .collect();
-    let units: Vec<_> = members
-        .iter()
-        .zip(&entries)
-        .map(|(member, entries)| (member.name.as_str(), entries.as_slice()))
-        .collect();
-    Error::mismatches(check::check(&units, &image.catalogue))
-}
-
-/// A unit that knows a variable to be managed needs its init function too.
-fn refuse_plain_uses(members: &[Member]) -> Result<()> {
-    let mut pointers: HashSet<_> = members
-        .iter()
-        .flat_map(|member| &member.defined)
-        .filter_map(|name| name.strip_suffix(INIT_SUFFIX))
-        .collect();
-    pointers.retain(|name| !name.ends_with(COMPANION_SUFFIX));
-    let mut mismatches = Vec::new();
-    for member in members {
-        let known: HashSet<_> =
-            member.undefined.iter().filter_map(|name| name.strip_suffix(INIT_SUFFIX)).collect();
-        let plain = member
-            .undefined
-            .iter()
-            .filter(|name| pointers.contains(name.as_str()) && !known.contains(name.as_str()));
-        mismatches.extend(plain.map(|name| check::plain_use(&member.name, name)));
+/// What a unit registers and has brought to the link, but the linked images lack.
+fn losses(member: &Member, own: &[Code], image: &Prepared) -> Vec<Diagnostic> {
+    let entries = member.registered.iter().chain(member.entries.iter().map(|stock| &stock.entry));
+    let mut losses = Vec::new();
+    for listing in &image.catalogue {
+        let Some(arch) = &listing.arch else { continue };
+        let is_lost = |entry: &&Entry| {
+            !listing.symbols.contains_key(&entry.name)
+                && own.iter().any(|code| code.suits(arch) && code.listing.symbols.contains_key(&entry.name))
+        };
+        let lost = entries.clone().find(is_lost);
+        losses.extend(
+            lost.map(|entry| device::lost_in_link(arch, &member.name, entry.kind.noun(), &entry.name)),
+        );
     }
-    Error::mismatches(mismatches)
+    losses
 }
 
-fn refuse_foreign(members: &[Member]) -> Result<()> {
+/// fatlink's own units were compared with their device code when they were made. Returns warnings.
+fn check_stock_entries(members: &[Member], image: &Prepared) -> Result<Vec<Diagnostic>> {
+    let units = members.iter().map(|member| check::Unit {
+        name: &member.name,
+        entries: member.entries.iter().map(|stock| &stock.entry).collect(),
+        plain_declarations: &[],
+    });
+    check::check(&units.collect::<Vec<_>>(), &image.catalogue).into_result()
+}
+
+fn refuse_foreign<'a>(members: impl Iterator<Item = &'a Member>) -> Result<()> {
     let is_foreign =
         |name: &&String| name.starts_with(LINKED_BINARY_PREFIX) && !name.contains(DEVICE_RUNTIME_MEMBER);
-    let foreign = members.iter().filter_map(|member| {
+    let foreign = members.filter_map(|member| {
         Some(format!("{} calls {}", member.name, member.undefined.iter().find(is_foreign)?))
     });
     let diagnostic = foreign.fold(

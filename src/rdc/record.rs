@@ -1,7 +1,7 @@
 //! What an `--rdc` object carries for the device link. docs/formats.md describes it.
 //!
 //! ```c
-//! struct Record { char magic[4]; u16 version; u8 runtime, zero; u32 priority, files; u64 id; File file[files]; };
+//! struct Record { char magic[4]; u16 version; u8 runtime, flags; u32 priority, files; u64 id; File file[files]; };
 //! struct File { u64 size; char bytes[size]; /* padded to 8 */ };
 //! ```
 
@@ -23,12 +23,16 @@ const MAGIC: u32 = u32::from_le_bytes(*b"FLRC");
 const VERSION: u64 = 1;
 const HEADER_BYTES: u64 = 24;
 
+/// In HIP, the unit has a reference to `x.managed` for each `x` that it knows to be managed.
+const MARKS_DECLARATIONS: u64 = 1;
+
 #[derive(Clone, Copy)]
 enum Header {
     Magic,
     Version,
     Runtime,
-    Priority = 4,
+    Flags,
+    Priority,
     Files,
     Id,
 }
@@ -43,6 +47,7 @@ impl Field for Header {
 pub struct Record {
     pub priority: u16,
     pub id: u64,
+    pub marks_declarations: bool,
     pub images: Vec<Image>,
 }
 
@@ -62,7 +67,15 @@ pub fn id_of<'a>(blobs: impl IntoIterator<Item = &'a Blob>) -> Result<u64> {
 }
 
 pub fn write(runtime: &Runtime, priority: u16, id: u64, files: Vec<Pieces>) -> Pieces {
-    let numbers = [MAGIC.into(), VERSION, runtime.id.into(), 0, priority.into(), files.len() as u64, id];
+    let numbers = [
+        MAGIC.into(),
+        VERSION,
+        runtime.id.into(),
+        MARKS_DECLARATIONS,
+        priority.into(),
+        files.len() as u64,
+        id,
+    ];
     let mut record = Pieces::default();
     record.push_bytes(
         Header::BITS
@@ -99,6 +112,7 @@ pub fn read(section: &Blob) -> Result<Vec<Record>> {
         let mut record = Record {
             priority: priority.ok_or_else(|| damaged("the priority is too high"))?,
             id: Header::Id.read(&header),
+            marks_declarations: Header::Flags.read(&header) & MARKS_DECLARATIONS != 0,
             images: Vec::new(),
         };
         offset += HEADER_BYTES;

@@ -46,9 +46,8 @@ fn marked<'a>(units: &'a [Unit], marks: &[bool]) -> Vec<&'a Unit> {
 }
 
 /// At least one unit has device code. `extra` has no host side.
-pub fn select(units: &[Unit], extra: &[Code], tools: &Tools<'_>) -> Result<Selection> {
-    let is_needed = needed(units);
-    let needed = marked(units, &is_needed);
+pub fn select(units: &[Unit], is_needed: &[bool], extra: &[Code], tools: &Tools<'_>) -> Result<Selection> {
+    let needed = marked(units, is_needed);
     // The program's own objects decide; a library may well be built for more architectures.
     let objects = needed.iter().copied().filter(|unit| !unit.member.is_in_archive).collect();
     let candidates: [Vec<_>; 3] = [objects, needed.clone(), units.iter().collect()];
@@ -65,7 +64,7 @@ pub fn select(units: &[Unit], extra: &[Code], tools: &Tools<'_>) -> Result<Selec
     let fits = |unit: &Unit| {
         unit.codes.iter().all(|code| code.vendor == vendor) && archs.iter().all(|arch| unit.covers(arch))
     };
-    let taken = linkable(units, &is_needed, fits);
+    let taken = linkable(units, is_needed, fits);
     Ok(Selection { vendor, archs, taken })
 }
 
@@ -79,7 +78,7 @@ fn lacking_arch(unit: &Unit, archs: &[Arch], deciding: &[&Unit]) -> Option<Diagn
 }
 
 /// Which units are linked for certain: the objects, and what they need on the host or the device.
-fn needed(units: &[Unit]) -> Vec<bool> {
+pub fn needed(units: &[Unit]) -> Vec<bool> {
     let mut needed: Vec<_> = units.iter().map(|unit| !unit.member.is_in_archive).collect();
     if !needed.contains(&false) {
         return needed;

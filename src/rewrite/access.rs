@@ -10,6 +10,7 @@
 
 use super::home::Module;
 use super::patch::only_keeps_alive;
+use super::redirect::forget_purity;
 use crate::llvm::{Code, Ir, Type, Value, demangle};
 use crate::runtime::Initialisation;
 use crate::scan::flang::COMPANION_SUFFIX;
@@ -17,8 +18,7 @@ use crate::scan::managed::INIT_SUFFIX;
 use inkwell::module::Linkage;
 use std::cell::LazyCell;
 
-pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module) {
-    let Some(initialisation) = &module.runtime.initialisation else { return };
+pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module, initialisation: &Initialisation) {
     let own_init = LazyCell::new(|| add_init_function(ir, module, initialisation));
     let mut accesses = foldhash::HashMap::default();
     for &pointer in pointers {
@@ -74,6 +74,7 @@ pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module) {
         }));
         load.erase();
     }
+    forget_purity(functions);
 }
 
 fn init_type<'c>(ir: &Ir<'c>) -> Type<'c> {

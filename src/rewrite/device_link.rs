@@ -11,12 +11,13 @@
 
 use super::constructors::{register_tables, start, unregister_at_exit};
 use super::home::{Module, Operation};
-use super::register_loop;
 use super::table::{self, NewRow};
+use super::{register_loop, weak};
 use crate::error::Result;
 use crate::image::ENTRY_PREFIX;
 use crate::inventory::Entry;
 use crate::llvm::{Code, Ir, Value};
+use crate::scan::Found;
 use crate::table::Header;
 use inkwell::module::Linkage;
 use std::collections::BTreeSet;
@@ -37,6 +38,8 @@ pub struct Expected {
     /// HIP units of clang's old driver have their own constructor, which uses these.
     pub image_symbols: BTreeSet<String>,
     pub handle_symbols: BTreeSet<String>,
+    /// Whether the module is to be initialised before `main`, whatever its units do.
+    pub is_eager: bool,
 }
 
 pub fn build(ir: &Ir<'_>, module: &mut Module, expected: &Expected) -> Result<()> {
@@ -46,15 +49,14 @@ pub fn build(ir: &Ir<'_>, module: &mut Module, expected: &Expected) -> Result<()
         let key = ir
             .declare_hidden(&format!("{ENTRY_PREFIX}{}", entry.name), ir.int_type(8))
             .hide(Linkage::ExternalWeak);
+        let once = Some(weak::once_flag(ir, module.runtime, &entry.name));
         NewRow {
-            entry,
-            key,
-            initial: None,
-            shared_as: Some(entry.name.clone()),
+            found: Found { once, ..Found::new(entry.clone(), key) },
             indirect: Some((*key_at, *initial_at)),
         }
     });
-    table::add(ir, &rows.collect::<Vec<_>>(), module, Header::DEVICE_LINK)?;
+    let flags = Header::DEVICE_LINK | if expected.is_eager { Header::EAGER } else { 0 };
+    table::add(ir, &rows.collect::<Vec<_>>(), module, flags)?;
 
     let [open, end, initialise] = operations(ir, module);
     let shared = ir.define_constant(
@@ -83,7 +85,11 @@ pub fn build(ir: &Ir<'_>, module: &mut Module, expected: &Expected) -> Result<()
         code.call(open, &[]),
     );
     ir.add_constructor(module.priority, code.finish());
-    if module.runtime.end_registration.is_some() {
+    if expected.is_eager {
+        let code = start(ir, module.runtime, "module_init_ctor");
+        code.call(initialise, &[]);
+        ir.add_constructor(module.priority + 1, code.finish());
+    } else if module.runtime.end_registration.is_some() {
         ir.add_constructor(module.priority + 1, end);
     }
     ir.keep(&crate::scan::tables::all(ir));

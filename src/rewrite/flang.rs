@@ -2,7 +2,7 @@
 
 use super::home::Module;
 use super::supersede::erase_unused;
-use super::{managed, patch};
+use super::{managed, patch, redirect};
 use crate::error::Result;
 use crate::llvm::{Code, Ir, Machine, Value};
 use crate::options::{ManagedInit, Options};
@@ -26,7 +26,7 @@ pub fn rewrite<'c>(
     take_over_constructors(ir, facts, module);
     let initialises_itself = move_initialisation(ir, facts, module, options.managed_init);
     register_allocators(ir, facts, module.priority, options.builtin_cuf_runtime);
-    lower_managed(ir, facts, scan, module.priority)?;
+    lower_managed(ir, facts, scan, module)?;
     simplify_device_queries(ir, options)?;
     Ok(initialises_itself)
 }
@@ -103,7 +103,7 @@ fn register_allocators(ir: &Ir<'_>, facts: &Facts<'_>, priority: u16, has_builti
 }
 
 /// Gives each managed variable one pointer, `v.managed.ptr`, in the unit that defines the variable.
-fn lower_managed<'c>(ir: &Ir<'c>, facts: &Facts<'c>, scan: &mut Scan<'c>, priority: u16) -> Result<()> {
+fn lower_managed<'c>(ir: &Ir<'c>, facts: &Facts<'c>, scan: &mut Scan<'c>, module: &Module) -> Result<()> {
     let companion_of = |name: &str| {
         let name = format!("{name}{COMPANION_SUFFIX}");
         ir.variable(&name).unwrap_or_else(|| ir.add_variable(&name, ir.ptr(), 0))
@@ -147,11 +147,12 @@ fn lower_managed<'c>(ir: &Ir<'c>, facts: &Facts<'c>, scan: &mut Scan<'c>, priori
             decide_at_run_time(ir, call, pointer);
         }
     }
-    patch::move_addresses_to_startup(ir, &facts.to_lower, priority + 2)?;
-    for &variable in &facts.to_lower {
-        let pointer = companion_of(&variable.name());
-        managed::bind_like(pointer, variable);
-        managed::redirect(ir, variable, pointer);
+    patch::set_addresses_at_run_time(ir, &facts.to_lower, module)?;
+    let pairs: Vec<_> =
+        facts.to_lower.iter().map(|&variable| (variable, companion_of(&variable.name()))).collect();
+    pairs.iter().for_each(|&(variable, pointer)| managed::bind_like(pointer, variable));
+    redirect::redirect(ir, &pairs);
+    for (variable, pointer) in pairs {
         variable.move_debug_info_behind(pointer);
         keys.insert(variable, pointer);
         pointers.push(pointer);

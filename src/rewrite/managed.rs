@@ -6,13 +6,14 @@
 //! ```
 
 use super::home::Module;
-use super::{patch, speculation};
+use super::{patch, redirect, speculation};
 use crate::error::{Diagnostic, Result};
 use crate::image::Listing;
-use crate::llvm::{Code, Ir, Value, demangle};
+use crate::llvm::{Ir, Value, demangle};
 use crate::scan::Scan;
 use crate::scan::managed::INITIAL_SUFFIX;
 use foldhash::HashMap;
+use inkwell::module::Linkage;
 
 /// Lowers the host's variables that fatlink's header marks.
 pub(super) fn lower_marked<'c>(
@@ -22,14 +23,14 @@ pub(super) fn lower_marked<'c>(
     catalogue: &[Listing],
 ) -> Result<()> {
     let variables = std::mem::take(&mut scan.to_lower);
-    patch::move_addresses_to_startup(ir, &variables, module.priority + 2)?;
+    patch::set_addresses_at_run_time(ir, &variables, module)?;
     if module.runtime.initialisation.is_some() {
         speculation::undo(ir, &variables);
     }
     // cudart takes initial values from the image, and the host's copy could be gigabytes.
     let keeps_copy = module.runtime.needs_initial_values();
-    let pointers: HashMap<_, _> =
-        variables.iter().map(|&variable| (variable, add_pointer(ir, variable))).collect();
+    let pairs: Vec<_> = variables.iter().map(|&variable| (variable, add_pointer(ir, variable))).collect();
+    let pointers: HashMap<_, _> = pairs.iter().copied().collect();
     for found in &mut scan.found {
         let Some(&pointer) = pointers.get(&found.key) else { continue };
         if keeps_copy {
@@ -38,14 +39,27 @@ pub(super) fn lower_marked<'c>(
         }
         found.key = pointer;
     }
-    for variable in variables {
-        scan.managed_pointers.push(pointers[&variable]);
-        redirect(ir, variable, pointers[&variable]);
+    redirect::redirect(ir, &pairs);
+    for (variable, pointer) in pairs {
+        scan.managed_pointers.push(pointer);
         if !keeps_copy || !variable.is_defined() {
-            remove(variable, pointers[&variable]);
+            remove(variable, pointer);
         }
     }
     Ok(())
+}
+
+/// In HIP, a unit that knows another's `x` to be managed has a weak reference to `x.managed`. The
+/// device link takes `x` without it for a plain use.
+pub(super) fn mark_declarations<'c>(ir: &Ir<'c>, pointers: &[Value<'c>]) {
+    let declared = pointers.iter().filter(|pointer| !pointer.is_defined() && !pointer.is_unused());
+    let mark = |pointer: &Value<'c>| {
+        let name = pointer.name_with(INITIAL_SUFFIX);
+        let mark = ir.variable(&name).unwrap_or_else(|| ir.add_variable(&name, ir.int_type(8), 0));
+        mark.global().set_linkage(Linkage::ExternalWeak);
+        mark
+    };
+    ir.keep(&declared.map(mark).collect::<Vec<_>>());
 }
 
 /// Renames `x` to `x.managed`, and adds the pointer `x`. A comdat keeps its name.
@@ -76,40 +90,6 @@ pub fn bind_like<'c>(pointer: Value<'c>, variable: Value<'c>) {
 pub fn remove<'c>(variable: Value<'c>, pointer: Value<'c>) {
     variable.replace_uses_with(pointer);
     variable.erase();
-}
-
-/// Makes every instruction that uses `variable` load `pointer` instead, once in each block.
-///
-/// The loads stay in the blocks that need them. One at the top of the function would be an access
-/// on paths, such as `--help`, that never touch the variable.
-pub fn redirect<'c>(ir: &Ir<'c>, variable: Value<'c>, pointer: Value<'c>) {
-    variable.expand_constant_users();
-    let (mut uses, mut earliest) = (Vec::new(), HashMap::default());
-    let mut seen = foldhash::HashSet::default();
-    for user in variable.users().into_iter().filter(|&user| user.is_instruction() && seen.insert(user)) {
-        for index in (0..user.operand_count()).filter(|&index| user.operand(index) == Some(variable)) {
-            let place = if user.is_phi() {
-                user.incoming_block(index).terminator().expect("the IR is valid")
-            } else {
-                user
-            };
-            let first = earliest.entry(place.block()).or_insert(place);
-            // Comparing numbers the whole block anew after each change to it.
-            if place != *first && place.comes_before(*first) {
-                *first = place;
-            }
-            uses.push((user, index, place.block()));
-        }
-    }
-    let mut loads = HashMap::default();
-    for (user, index, block) in uses {
-        let load = loads
-            .entry(block)
-            .or_insert_with(|| Code::before(ir, earliest[&block]).load(variable.ty(), pointer));
-        user.set_operand(index, *load);
-        // What was inferred about the memory that the function touches no longer holds.
-        user.function().remove_attribute("memory");
-    }
 }
 
 /// The host's copy of a device variable is `undef`, but HIP's runtime initialises the variable from it.

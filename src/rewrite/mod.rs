@@ -11,12 +11,13 @@ mod flang_runtime;
 mod home;
 pub mod managed;
 pub mod patch;
+pub mod redirect;
 mod register_loop;
 mod speculation;
 pub mod stubs;
 pub mod supersede;
 mod table;
-mod twins;
+mod weak;
 
 pub use home::{Home, Module};
 
@@ -26,40 +27,42 @@ use crate::inventory::Kind;
 use crate::llvm::Ir;
 use crate::options::{ManagedInit, Options};
 use crate::scan::Scan;
+use foldhash::HashSet;
 
-/// Rewrites one unit, and adds its table to `module`.
+/// Rewrites one unit, and adds its table to `module`. `stateful` names the kernels that use the
+/// unit's own device variables.
 pub fn unit<'c>(
     ir: &Ir<'c>,
     mut scan: Scan<'c>,
     module: &mut Module,
     catalogue: &[Listing],
+    stateful: &HashSet<String>,
     options: &Options,
 ) -> Result<()> {
-    supersede::remove_earlier_registration(ir, &scan, module)?;
+    let wants_eager = match options.managed_init {
+        ManagedInit::Auto => scan.is_eager,
+        chosen => chosen == ManagedInit::Eager,
+    };
+    let keeps_flangs_init = options.managed_init != ManagedInit::Lazy;
+    supersede::remove_earlier_registration(ir, &scan, module, keeps_flangs_init)?;
     let mut initialises_itself = false;
     if !scan.is_finished {
         if let Some(facts) = scan.flang.take() {
             initialises_itself = flang::rewrite(ir, &facts, &mut scan, module, options)?;
         }
         managed::lower_marked(ir, &mut scan, module, catalogue)?;
-        twins::add(ir, &mut scan.found);
-        twins::protect_variables(&scan.found);
-        access::guard(ir, &scan.managed_pointers, module);
+        scan.found = weak::bind(ir, module.runtime, scan.found, stateful);
+        match &module.runtime.initialisation {
+            Some(initialisation) => access::guard(ir, &scan.managed_pointers, module, initialisation),
+            None => managed::mark_declarations(ir, &scan.managed_pointers),
+        }
     }
-    if let Some(found) = scan.found.iter().find(|found| module.runtime.call_for(found.entry.kind).is_none()) {
-        let (noun, name) = (found.entry.kind.noun(), &found.entry.name);
-        let message = format!(
-            "{}: the {} runtime cannot register the {noun} reference `{name}`",
-            ir.name, module.runtime.name
-        );
-        return Err(Diagnostic::new(message).help(format!("use a {noun} object")).into());
-    }
-    let is_eager = options.managed_init == ManagedInit::Eager
+    let is_eager = wants_eager
         && module.runtime.initialisation.is_some()
         && scan.found.iter().any(|found| found.entry.kind == Kind::Managed);
     module.needs_init_constructor |= is_eager && !initialises_itself;
     if !scan.found.is_empty() {
-        table::add_for_unit(ir, &scan.found, module, is_eager)?;
+        table::add_for_unit(ir, scan.found, module, is_eager)?;
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 pub struct Needs {
     pub kinds: BTreeSet<Kind>,
     pub once: bool,
+    pub conditions: bool,
     /// Either all rows of an output are indirect, or none.
     pub indirect: bool,
 }
@@ -19,7 +20,10 @@ pub struct Needs {
 impl Needs {
     pub fn and(mut self, other: &Self) -> Self {
         self.kinds.extend(&other.kinds);
-        Self { once: self.once || other.once, indirect: self.indirect || other.indirect, ..self }
+        self.once |= other.once;
+        self.conditions |= other.conditions;
+        self.indirect |= other.indirect;
+        self
     }
 }
 
@@ -27,6 +31,8 @@ impl Needs {
 /// static void __cuda_register_globals(void **handle, const Table *table) {
 ///   for (const Row *row = table->rows; row < table->rows + table->count; row++) {
 ///     if (row->once) { if (*row->once) continue; *row->once = 1; }
+///     if (row->flags & IF_DIFFERENT && row->key == row->initial) continue;
+///     if (row->flags & IF_OWNED && *(void **)row->initial != row->once) continue;
 ///     const char *name = (const char *)table + row->name;
 ///     if (row->kind == KERNEL) __cudaRegisterFunction(handle, row->key, name, name, -1, 0, 0, 0, 0, 0);
 ///     if (row->kind == VARIABLE) ...
@@ -57,7 +63,8 @@ pub fn add<'c>(ir: &Ir<'c>, runtime: &Runtime, needs: &Needs) -> Value<'c> {
                 direct()
             }
         };
-        let flag = |mask| code.resize(code.is_set(code.and(field(Row::Flags, "flags"), ir.int(8, mask))), 32);
+        let has = |mask| code.is_set(code.and(field(Row::Flags, "flags"), ir.int(8, mask)));
+        let flag = |mask| code.resize(has(mask), 32);
         let register = || {
             let name = code.index(byte, table, field(Row::Name, "name"));
             let argument = |argument: &Argument| match *argument {
@@ -83,6 +90,18 @@ pub fn add<'c>(ir: &Ir<'c>, runtime: &Runtime, needs: &Needs) -> Value<'c> {
                 });
             }
         };
+        let register_if_due = || {
+            if !needs.conditions {
+                return register();
+            }
+            let operand = field(Row::Initial, "operand");
+            let is_due =
+                code.value_when(has(Row::IF_DIFFERENT), "twin", ir.int(1, 1), || code.differs(key, operand));
+            let is_due = code.value_when(has(Row::IF_OWNED), "public", is_due, || {
+                code.equals(code.load_pointer(operand), field(Row::Once, "once"))
+            });
+            code.when(is_due, "due", register);
+        };
         let register_once = || {
             if !needs.once {
                 return register();
@@ -93,7 +112,7 @@ pub fn add<'c>(ir: &Ir<'c>, runtime: &Runtime, needs: &Needs) -> Value<'c> {
                 code.store(ir.int(8, 1), once);
                 is_done
             });
-            code.when(code.is_zero(is_done), "first", register);
+            code.when(code.is_zero(is_done), "first", register_if_due);
         };
         if needs.indirect { code.when(code.is_set(key), "linked", register_once) } else { register_once() }
     });

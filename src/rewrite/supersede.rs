@@ -2,7 +2,7 @@
 
 use super::home::{Home, Module};
 use super::{flang, patch};
-use crate::error::{Diagnostic, Result};
+use crate::error::{Diagnostic, Error, Result};
 use crate::llvm::{Code, Ir, Value};
 use crate::rdc::record;
 use crate::runtime::Runtime;
@@ -17,9 +17,14 @@ const HEADER_GUARD: &str = "__fatlink_run_this_unit_through_fatlink";
 /// Copies of the unregistered module, or of device code that is now taken care of.
 const STALE_COPIES: [&str; 3] = ["llvm.embedded.module", "llvm.cmdline", record::SYMBOL];
 
-pub(super) fn remove_earlier_registration<'c>(ir: &Ir<'c>, scan: &Scan<'c>, module: &Module) -> Result<()> {
+pub(super) fn remove_earlier_registration<'c>(
+    ir: &Ir<'c>,
+    scan: &Scan<'c>,
+    module: &Module,
+    is_eager: bool,
+) -> Result<()> {
     if scan.is_finished {
-        redirect_finished_code(ir, module)?;
+        redirect_finished_code(ir, module, is_eager)?;
     }
     let mut roots = scan.superseded.clone();
     roots.extend(scan.embedded.iter().filter(|image| image.is_global() && scan.flang.is_none()));
@@ -38,7 +43,7 @@ pub(super) fn remove_earlier_registration<'c>(ir: &Ir<'c>, scan: &Scan<'c>, modu
     let root_set: HashSet<_> = roots.iter().copied().collect();
     ir.stop_keeping(|global| root_set.contains(&global));
     let live: HashSet<_> =
-        scan.found.iter().flat_map(|found| [Some(found.key), found.initial]).flatten().collect();
+        scan.found.iter().flat_map(|found| [Some(found.key), found.initial, found.once]).flatten().collect();
     let is_generated = |global: Value<'c>| {
         let name = global.name_bytes();
         let is_text = global.is_local() && c_string(global).is_some();
@@ -119,7 +124,7 @@ pub fn remove_marks(ir: &Ir<'_>) {
 }
 
 /// Points code that fatlink generated earlier at the new module, and moves it to the new priority.
-fn redirect_finished_code(ir: &Ir<'_>, module: &Module) -> Result<()> {
+fn redirect_finished_code(ir: &Ir<'_>, module: &Module, is_eager: bool) -> Result<()> {
     let handle = module.runtime.symbol("gpubin_handle");
     let is_shared = |variable: Value<'_>| variable.name().starts_with(record::LINK_SYMBOL_PREFIX);
     let anchors: Vec<_> =
@@ -131,12 +136,7 @@ fn redirect_finished_code(ir: &Ir<'_>, module: &Module) -> Result<()> {
             .into());
     };
     if is_shared(old) != matches!(module.home, Home::Shared(_)) {
-        let message = format!(
-            "{}: fatlink has already registered this unit {} --rdc",
-            ir.name,
-            if is_shared(old) { "with" } else { "without" }
-        );
-        return Err(Diagnostic::new(message).help("start from the compiler's bitcode").into());
+        return Err(registered_otherwise(ir, is_shared(old)));
     }
     let new = module.anchor(ir);
     if new != old {
@@ -152,8 +152,16 @@ fn redirect_finished_code(ir: &Ir<'_>, module: &Module) -> Result<()> {
     ] {
         for function in ir.constructors().into_iter().filter(|&function| is_named(function, name)) {
             ir.remove_constructors(&[function]);
-            ir.add_constructor(module.priority + stage, function);
+            if is_eager || name != flang::INIT_CONSTRUCTOR {
+                ir.add_constructor(module.priority + stage, function);
+            }
         }
     }
     Ok(())
+}
+
+pub fn registered_otherwise(ir: &Ir<'_>, with_rdc: bool) -> Error {
+    let way = if with_rdc { "with" } else { "without" };
+    let message = format!("{}: fatlink has already registered this unit {way} --rdc", ir.name);
+    Diagnostic::new(message).help("start from the compiler's bitcode").into()
 }

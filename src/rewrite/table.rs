@@ -1,21 +1,16 @@
 //! Builds a registration table, in the format of [`crate::table`].
 
 use super::home::{Home, Module};
-use super::twins;
 use crate::error::{Diagnostic, Result};
 use crate::inventory::{Entry, Kind};
 use crate::llvm::{Ir, Type, Value};
-use crate::scan::Found;
+use crate::scan::{Condition, Found};
 use crate::table::{self, Field, HEADER_BYTES, Header, ROW_BYTES, Row};
 use inkwell::module::Linkage;
 
-pub struct NewRow<'a, 'c> {
-    pub entry: &'a Entry,
-    pub key: Value<'c>,
-    pub initial: Option<Value<'c>>,
-    /// Names the key among all units, if others may define it too.
-    pub shared_as: Option<String>,
-    /// Where the key and the initial value are in the offload entry that `key` points to.
+pub struct NewRow<'c> {
+    pub found: Found<'c>,
+    /// Where the key and the initial value are in the offload entry that the row's key points to.
     pub indirect: Option<(u8, u8)>,
 }
 
@@ -25,25 +20,26 @@ pub fn struct_of<'c, F: Field>(ir: &Ir<'c>) -> Type<'c> {
     )
 }
 
-pub fn add_for_unit<'c>(ir: &Ir<'c>, found: &[Found<'c>], module: &mut Module, is_eager: bool) -> Result<()> {
-    let rows = found.iter().map(|Found { entry, key, initial }| {
-        let initial = initial.filter(|_| module.runtime.needs_initial_values());
-        [Some(*key), initial].into_iter().flatten().for_each(|global| pin(global, entry.kind));
-        let suffix = if key.name_bytes().ends_with(twins::SUFFIX.as_bytes()) { twins::SUFFIX } else { "" };
-        NewRow {
-            entry,
-            key: *key,
-            initial,
-            shared_as: key.is_weak().then(|| format!("{}{suffix}", entry.name)),
-            indirect: None,
-        }
+pub fn add_for_unit<'c>(
+    ir: &Ir<'c>,
+    found: Vec<Found<'c>>,
+    module: &mut Module,
+    is_eager: bool,
+) -> Result<()> {
+    let rows = found.into_iter().map(|mut found| {
+        found.initial = found.initial.filter(|_| module.runtime.needs_initial_values());
+        [Some(found.key), found.initial]
+            .into_iter()
+            .flatten()
+            .for_each(|global| pin(ir, global, found.entry.kind));
+        NewRow { found, indirect: None }
     });
     let home = if let Home::Shared(_) = module.home { Header::RDC_UNIT } else { 0 };
     add(ir, &rows.collect::<Vec<_>>(), module, home | if is_eager { Header::EAGER } else { 0 })
 }
 
 /// The runtime knows an entry by its address, so no one may merge or discard it.
-fn pin(global: Value<'_>, kind: Kind) {
+fn pin<'c>(ir: &Ir<'c>, global: Value<'c>, kind: Kind) {
     global.global().set_unnamed_addr(false);
     // clang leaves internal shadows in their comdats, of which the linker keeps only one.
     if global.is_local() && !global.is_alias() {
@@ -51,15 +47,20 @@ fn pin(global: Value<'_>, kind: Kind) {
     }
     if kind == Kind::Variable && global.is_variable() {
         global.global().set_constant(false);
+        // Or it would have the address of the next one.
+        if ir.size_of(global.value_type()) == 0 {
+            global.set_initializer(ir.int(8, 0));
+        }
     }
 }
 
-pub fn add<'c>(ir: &Ir<'c>, rows: &[NewRow<'_, 'c>], module: &mut Module, flags: u64) -> Result<()> {
+pub fn add<'c>(ir: &Ir<'c>, rows: &[NewRow<'c>], module: &mut Module, flags: u64) -> Result<()> {
     let names_start = HEADER_BYTES + ROW_BYTES * rows.len() as u64;
     let (mut names, mut values) = (Vec::new(), Vec::new());
     let mut previous: Option<(&str, u64)> = None;
     for row in rows {
-        let Entry { name, kind, size, data, .. } = row.entry;
+        let Found { entry, key, initial, once, condition } = &row.found;
+        let Entry { name, kind, size, data, .. } = entry;
         // A stub and its twin follow one another, and share a name.
         let name_offset = previous.filter(|(text, _)| text == name).map_or_else(
             || {
@@ -70,18 +71,17 @@ pub fn add<'c>(ir: &Ir<'c>, rows: &[NewRow<'_, 'c>], module: &mut Module, flags:
             |(_, offset)| offset,
         );
         previous = Some((name, name_offset));
-        let once = row.shared_as.as_ref().map(|name| {
-            let symbol = module.runtime.symbol(&format!("registered.{name}"));
-            ir.variable(&symbol).unwrap_or_else(|| ir.define(&symbol, ir.int(8, 0), Linkage::WeakAny))
-        });
         let flags = [
-            (row.entry.constant == Some(true), Row::CONSTANT),
-            (row.entry.normalised, Row::NORMALISED),
+            (entry.constant == Some(true), Row::CONSTANT),
+            (entry.normalised, Row::NORMALISED),
             (row.indirect.is_some(), Row::INDIRECT),
+            (entry.is_exempt, Row::EXEMPT),
+            (matches!(condition, Some(Condition::DiffersFrom(_))), Row::IF_DIFFERENT),
+            (matches!(condition, Some(Condition::Owned(_))), Row::IF_OWNED),
         ];
         let flags = flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag).sum();
         let (key_at, initial_at) = row.indirect.unwrap_or_default();
-        let pointers = [Some(row.key), row.initial, once]
+        let pointers = [Some(*key), initial.or(condition.map(Condition::operand)), *once]
             .map(|global| global.map_or(ir.null(), |global| ir.address(global, 0)));
         let numbers =
             [*size, name_offset, u64::from(*data), *kind as u64, flags, key_at.into(), initial_at.into()];
@@ -91,6 +91,7 @@ pub fn add<'c>(ir: &Ir<'c>, rows: &[NewRow<'_, 'c>], module: &mut Module, flags:
 
         module.needs.kinds.insert(*kind);
         module.needs.once |= once.is_some();
+        module.needs.conditions |= condition.is_some();
         module.needs.indirect |= row.indirect.is_some();
     }
     names.resize(names.len().next_multiple_of(table::ALIGNMENT as usize), 0);

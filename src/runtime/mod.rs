@@ -7,8 +7,9 @@ mod hip;
 pub use cuda::CUDA;
 pub use hip::HIP;
 
+use crate::error::{Diagnostic, Result};
 use crate::image::Vendor;
-use crate::inventory::Kind;
+use crate::inventory::{Entry, Kind};
 
 pub static ALL: [&Runtime; 2] = [&CUDA, &HIP];
 
@@ -96,6 +97,16 @@ impl Runtime {
 
     pub fn call_for(&self, kind: Kind) -> Option<&'static Call> {
         self.calls.iter().find(|call| call.kind == kind)
+    }
+
+    pub fn refuse_unregistrable(&self, unit: &str, entry: &Entry) -> Result<()> {
+        if self.call_for(entry.kind).is_some() {
+            return Ok(());
+        }
+        let (noun, name) = (entry.kind.noun(), &entry.name);
+        let message =
+            format!("{unit}: the {} runtime cannot register the {noun} reference `{name}`", self.name);
+        Err(Diagnostic::new(message).help(format!("use a {noun} object")).into())
     }
 
     /// Whether a managed variable takes its initial value from the host rather than from the image.

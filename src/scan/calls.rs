@@ -95,6 +95,7 @@ fn read_call<'c>(
         data: number(Argument::Data)? as u32,
         ..Entry::new(device_name(ir, name)?, call.kind, size)
     };
-    scan.add(Found { entry, key, initial: value(Argument::Initial).filter(|initial| initial.is_variable()) });
+    let initial = value(Argument::Initial).filter(|initial| initial.is_variable());
+    scan.add(Found { initial, ..Found::new(entry, key) });
     Ok(())
 }

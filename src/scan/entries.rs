@@ -1,6 +1,6 @@
 //! The offload entries of a unit compiled with `-fgpu-rdc`.
 
-use super::{Found, Scan, managed};
+use super::{Found, Scan, managed, stubs};
 use crate::error::Result;
 use crate::inventory::Kind;
 use crate::llvm::{Ir, Value};
@@ -12,12 +12,20 @@ pub fn decode<'c>(variable: Value<'c>) -> Option<(&'static Runtime, &'static Lay
     let value = variable.initializer()?;
     let field = |field: Field| value.element(field.index);
     let name = |layout: &Layout| String::from_utf8(super::c_string(field(layout.name)?)?.to_vec()).ok();
-    let (runtime, layout, entry) =
+    let (runtime, layout, mut entry) =
         offload_entry::decode(variable.section(), name, |number| field(number)?.as_int())?;
     let address = field(layout.address)?.without_casts();
+    // An entry tells a kernel only by its size of 0, which a variable can have too.
+    if entry.kind == Kind::Kernel
+        && address.is_variable()
+        && !address.value_type().is_pointer()
+        && stubs::function_of(address).is_none()
+    {
+        entry.kind = Kind::Variable;
+    }
     let found = match layout.aux.and_then(field) {
         Some(pointer) if entry.kind == Kind::Managed => {
-            Found { entry, key: pointer.without_casts(), initial: Some(address) }
+            Found { initial: Some(address), ..Found::new(entry, pointer.without_casts()) }
         }
         _ => Found::new(entry, address),
     };

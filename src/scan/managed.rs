@@ -48,7 +48,7 @@ pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, is_listed: bool) -> Res
     for variable in ir.variables() {
         if let Some(pointer) = pointer_beside(ir, variable) {
             scan.managed_pointers.push(pointer);
-            scan.add(Found { entry: entry(pointer, variable)?, key: pointer, initial: Some(variable) });
+            scan.add(Found { initial: Some(variable), ..Found::new(entry(pointer, variable)?, pointer) });
         } else if !variable.is_defined() && is_pointer(variable) {
             scan.managed_pointers.push(variable);
         } else if !variable.is_defined()

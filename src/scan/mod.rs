@@ -31,11 +31,30 @@ pub struct Found<'c> {
     pub key: Value<'c>,
     /// The host's copy of a lowered managed variable.
     pub initial: Option<Value<'c>>,
+    /// A flag that all units with this key share, so that only the first registers it.
+    pub once: Option<Value<'c>>,
+    pub condition: Option<Condition<'c>>,
+}
+
+/// What else must hold at run time for a kernel's key to be registered.
+#[derive(Clone, Copy)]
+pub enum Condition<'c> {
+    /// The key is not this address, which another row registers.
+    DiffersFrom(Value<'c>),
+    /// This variable points to the row's `once` flag, and not to another library's.
+    Owned(Value<'c>),
+}
+
+impl<'c> Condition<'c> {
+    pub fn operand(self) -> Value<'c> {
+        let (Self::DiffersFrom(operand) | Self::Owned(operand)) = self;
+        operand
+    }
 }
 
 impl<'c> Found<'c> {
-    fn new(entry: Entry, key: Value<'c>) -> Self {
-        Self { entry, key, initial: None }
+    pub fn new(entry: Entry, key: Value<'c>) -> Self {
+        Self { entry, key, initial: None, once: None, condition: None }
     }
 }
 
@@ -59,6 +78,10 @@ pub struct Scan<'c> {
     pub embedded: Vec<Value<'c>>,
     /// Whether the earlier registration is fatlink's own.
     pub is_finished: bool,
+    /// Whether that was made with `--rdc`.
+    pub is_rdc_unit: bool,
+    /// Whether the unit's own compiler, or the earlier registration, initialises managed variables before `main`.
+    pub is_eager: bool,
     /// Whether the unit was compiled with `-fgpu-rdc`.
     pub is_relocatable: bool,
     pub flang: Option<flang::Facts<'c>>,
@@ -84,7 +107,36 @@ impl<'c> Scan<'c> {
         if !is_listed {
             scan.unidentified = shadows::candidates(ir, &scan);
         }
+        let is_lowered = |found: &Found<'c>| found.entry.kind == Kind::Managed && found.initial.is_some();
+        scan.is_eager = scan.flang.is_some() || scan.found.iter().any(is_lowered);
         Ok(scan)
+    }
+
+    pub fn refuse_unregistrable(&self, ir: &Ir<'c>) -> Result<()> {
+        let Some(runtime) = self.runtime else { return Ok(()) };
+        self.found.iter().try_for_each(|found| runtime.refuse_unregistrable(&ir.name, &found.entry))
+    }
+
+    /// clang registers every variable that it has instantiated, while the device side drops those
+    /// that nothing uses.
+    fn forget_dropped_variables(&mut self, catalogue: &[Listing]) {
+        let prefix = self.runtime.map_or("", |runtime| runtime.prefix).as_bytes();
+        let is_use = |user: &Value<'c>| match user.is_instruction() {
+            true => !user.function().name_bytes().starts_with(prefix),
+            false => {
+                user.is_variable()
+                    && !user.name_bytes().starts_with(b"llvm.")
+                    && !self.superseded.contains(user)
+            }
+        };
+        let is_dropped = |found: &Found<'c>| {
+            found.entry.kind == Kind::Variable
+                && found.key.is_local()
+                && catalogue.iter().all(|listing| !listing.symbols.contains_key(&found.entry.name))
+                && !found.key.outer_users().iter().any(is_use)
+        };
+        self.found.retain(|found| catalogue.is_empty() || !is_dropped(found));
+        self.positions = self.found.iter().map(|found| found.key).zip(0..).collect();
     }
 
     /// `llvm-link` may have joined a finished unit with one that no one has registered.
@@ -129,6 +181,7 @@ impl<'c> Scan<'c> {
 
     /// Adds what only the device code can tell.
     pub fn identify(&mut self, ir: &Ir<'c>, catalogue: &[Listing]) -> Result<()> {
+        self.forget_dropped_variables(catalogue);
         shadows::identify(ir, self, catalogue)?;
         flang::identify(ir, self, catalogue)
     }

@@ -6,7 +6,7 @@
 use super::managed::INITIAL_SUFFIX;
 use super::{Found, Scan, entry_named_as, without_red_zone};
 use crate::error::Result;
-use crate::image::{Binding, Listing, SymbolKind};
+use crate::image::{Binding, Listing, Symbol, SymbolKind};
 use crate::inventory::{Entry, Kind};
 use crate::llvm::{Ir, Value};
 
@@ -82,9 +82,10 @@ pub fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listing]) -> 
             .filter(|symbol| matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Managed))
             .find(|symbol| symbol.binding != Binding::Local || candidate.is_used());
         if is_certain || symbol.is_some() {
-            // clang does not register a `const __device__` variable as constant, wherever it is placed.
-            let constant =
-                symbol.and_then(|symbol| symbol.constant).filter(|_| !variable.global().is_constant());
+            // clang places a `const __device__` variable in constant memory too, but keeps it local there.
+            let is_only_const =
+                |symbol: &&Symbol| variable.global().is_constant() && symbol.binding == Binding::Local;
+            let constant = symbol.filter(|symbol| !is_only_const(symbol)).and_then(|symbol| symbol.constant);
             scan.add(Found::new(
                 Entry { constant, ..entry_named_as(ir, variable, Kind::Variable, size)? },
                 variable,

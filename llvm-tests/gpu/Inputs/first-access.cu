@@ -1,4 +1,4 @@
-// For --managed-init lazy: a kernel runs before the host's first access initialises the module.
+// A kernel runs before the host's first access initialises the module.
 #include "expect.h"
 
 __managed__ int tally = 3;

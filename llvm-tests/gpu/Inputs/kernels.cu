@@ -14,7 +14,7 @@ __global__ void weigh(int *out) { out[blockIdx.x * blockDim.x + threadIdx.x] = w
 
 struct Outside {
   Outside() { EXPECT(from_device(result) == 1); set_low<<<1, 1>>>(); }
-  ~Outside() { set_high<<<1, 1>>>(); }
+  ~Outside() { set_low<<<1, 1>>>(); EXPECT(from_device(result) == 2); }
 } outside;
 
 int main() {

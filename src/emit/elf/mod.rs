@@ -80,9 +80,9 @@ pub struct Symbol<'a> {
     pub size: u64,
 }
 
-impl<'a> Symbol<'a> {
-    pub fn new(name: &'a [u8], info: SymbolInfo, place: Place) -> Self {
-        Self { name: name.into(), info, other: SymbolOther(0), place, value: 0, size: 0 }
+impl Symbol<'_> {
+    pub fn new(name: &[u8], info: SymbolInfo, place: Place) -> Self {
+        Self { name: name.to_vec().into(), info, other: SymbolOther(0), place, value: 0, size: 0 }
     }
 
     pub fn is_local(&self) -> bool {

@@ -4,21 +4,46 @@ use super::Header;
 use super::lexer::Lexer;
 use crate::blob::Blob;
 use crate::error::Result;
-use crate::image::{Binding, Listing, Symbol, SymbolKind};
+use crate::image::{Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind};
 
 pub fn list(blob: &Blob, listing: &mut Listing) -> Result<()> {
+    for_each_definition(blob, listing, |_, _| {})
+}
+
+/// Pairs of a definition and a name that occurs in it.
+pub fn uses(blob: &Blob, listing: &mut Listing) -> Result<Vec<(String, String)>> {
+    let mut uses = Vec::new();
+    for_each_definition(blob, listing, |user, text| {
+        for token in Lexer::new(text).collect::<foldhash::HashSet<_>>() {
+            let used = match token {
+                b".callprototype" | b".calltargets" => Some(INDIRECT_CALL.to_owned()),
+                [b'%' | b'0'..=b'9', ..] => None,
+                _ => name(token),
+            };
+            uses.extend(used.map(|used| (user.to_owned(), used)));
+        }
+    })?;
+    Ok(uses)
+}
+
+/// Fills the listing, and gives `visit` each definition's name and text.
+fn for_each_definition(blob: &Blob, listing: &mut Listing, mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
     listing.is_debug = Header::read(blob)?.is_debug;
     let text = blob.contents()?;
     if let Some(offset) = memchr::memchr(0, &text) {
         return Err(blob.damaged(offset as u64, "a NUL byte within PTX"));
     }
-    let mut parser = Parser { lexer: Lexer::new(&text), listing };
+    let mut parser = Parser { lexer: Lexer::new(&text), listing, defined: Vec::new() };
     while let Some(token) = parser.lexer.next() {
         let start = parser.lexer.position - token.len();
         parser.statement(token).ok_or_else(|| {
             let line = memchr::memchr_iter(b'\n', &text[..start]).count() + 1;
             blob.damaged(start as u64, format!("the PTX declaration in line {line} is invalid or cut short"))
         })?;
+        for (name, symbol) in parser.defined.drain(..) {
+            visit(&name, &text[start..parser.lexer.position]);
+            parser.listing.symbols.insert(name, symbol);
+        }
     }
     Ok(())
 }
@@ -40,6 +65,8 @@ struct Type {
 struct Parser<'a> {
     lexer: Lexer<'a>,
     listing: &'a mut Listing,
+    /// What the current statement defines.
+    defined: Vec<(String, Symbol)>,
 }
 
 impl<'a> Parser<'a> {
@@ -83,7 +110,7 @@ impl<'a> Parser<'a> {
         self.lexer.skip_block()?;
         let Linkage::Defined(binding) = linkage else { return None };
         let size = (self.lexer.position - start) as u64;
-        self.listing.symbols.insert(name, Symbol { arguments, ..Symbol::new(kind, size, binding) });
+        self.defined.push((name, Symbol { arguments, ..Symbol::new(kind, size, binding) }));
         Some(())
     }
 
@@ -116,7 +143,7 @@ impl<'a> Parser<'a> {
                 Linkage::Defined(_) if element.size == 0 => {}
                 Linkage::Defined(binding) => {
                     let symbol = Symbol { constant: Some(is_constant), ..Symbol::new(kind, size, binding) };
-                    self.listing.symbols.insert(variable, symbol);
+                    self.defined.push((variable, symbol));
                 }
             }
             if is_last {

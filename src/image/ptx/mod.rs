@@ -3,7 +3,7 @@
 mod declarations;
 mod lexer;
 
-pub use declarations::list;
+pub use declarations::{list, uses};
 pub use lexer::compact;
 
 use super::Arch;
