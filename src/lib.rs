@@ -36,43 +36,32 @@
 //! assert_eq!(findings[0].message, "kernel `step` is missing from the device code");
 //! ```
 
-mod blob;
+mod abi;
+mod api;
 mod check;
-mod cleanup;
 pub mod cli;
-mod console;
+mod cpu;
 mod device;
 mod driver;
 mod emit;
-mod error;
-mod group;
 mod image;
-mod input;
 mod inspect;
-mod inventory;
 mod launcher;
-mod limits;
-mod link;
 mod llvm;
-mod load;
-mod offload_entry;
+mod lower;
 mod options;
-mod output;
-mod parallel;
-mod process;
 mod rdc;
 mod rewrite;
-mod runtime;
 mod scan;
-mod table;
-mod words;
+mod support;
 
-pub use error::{Diagnostic, Error, Result};
-pub use input::Input;
-pub use link::{Group, Link, Report};
+pub use api::Link;
+pub use driver::{Group, Report};
 pub use options::{
     Codegen, DEFAULT_PRIORITY, DebugCompression, Emit, MAX_PRIORITY, ManagedInit, Options, SplitDwarf,
 };
+pub use support::error::{Diagnostic, Error, Result};
+pub use support::input::Input;
 
 /// The header that makes `__managed__` work; `fatlink --print-header` prints it.
 pub const MANAGED_HEADER: &str = include_str!("../include/fatlink/managed.h");

@@ -146,9 +146,3 @@ pub struct Options {
     /// Print each external command to standard error.
     pub verbose: bool,
 }
-
-impl Options {
-    pub(crate) fn job_count(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
-    }
-}

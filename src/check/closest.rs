@@ -3,15 +3,12 @@
 //! Comparing every pair would be quadratic just when it matters: with the wrong device file, every
 //! kernel is missing. So names are sorted, and only a name's neighbours are compared with it.
 
+use crate::abi::inventory::{Entry, Kind};
+use crate::abi::names::{readable, without_unit_id};
 use crate::image::{Listing, SymbolKind};
-use crate::inventory::{Entry, Kind};
-use crate::llvm::demangle;
 use foldhash::{HashMap, HashSet};
 
 const NEIGHBOURS: usize = 8;
-
-/// What clang puts between a static's name and the id of its unit.
-const UNIT_ID_MARKERS: [&str; 4] = ["__static__", "__intern__", ".static.", ".intern."];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Likeness {
@@ -19,20 +16,6 @@ pub enum Likeness {
     OtherLambdaNumber,
     OtherArchList,
     Spelling,
-}
-
-/// A symbol for people: demangled, without a unit id and without a kernel's `void`.
-pub fn readable(name: &str) -> String {
-    let text = demangle(without_unit_id(name));
-    text.strip_prefix("void ").map_or(text.clone(), str::to_owned)
-}
-
-pub fn without_unit_id(name: &str) -> &str {
-    let split = UNIT_ID_MARKERS.iter().filter_map(|marker| name.rsplit_once(marker));
-    split
-        .into_iter()
-        .find(|(_, id)| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'_'))
-        .map_or(name, |(name, _)| name)
 }
 
 /// How the demangler starts a lambda or an unnamed type, before its number.
@@ -143,4 +126,51 @@ fn shared_ends(a: &str, b: &str) -> usize {
     let start = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
     let (a, b) = (&a.as_bytes()[start..], &b.as_bytes()[start..]);
     start + a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::{self, Binding, Image, Symbol};
+    use crate::support::blob::Blob;
+
+    fn listing(kernels: &[&str]) -> Listing {
+        let mut listing = image::list(&Image::ir(Blob::new("device", Vec::new()), None)).unwrap();
+        let kernel = |name: &&str| (name.to_string(), Symbol::new(SymbolKind::Kernel, 0, Binding::Global));
+        listing.symbols.extend(kernels.iter().map(kernel));
+        listing
+    }
+
+    /// The device kernel that is closest to the last of the host's.
+    fn closest(host: &[&str], device: &[&str]) -> Option<(String, Likeness)> {
+        let entries: Vec<_> = host.iter().map(|name| Entry::new(name.to_string(), Kind::Kernel, 0)).collect();
+        let listing = listing(device);
+        let found = Closest::new(entries.iter(), &[&listing]).to(entries.last().unwrap());
+        found.map(|(name, likeness)| (name.to_owned(), likeness))
+    }
+
+    #[test]
+    fn knows_why_two_names_differ() {
+        for (host, device, likeness) in [
+            ("_ZL4stepv__intern__12ab", "_ZL4stepv__intern__34cd", Likeness::OtherUnitId),
+            ("_Z1kIZ2govEUlvE0_EvT_", "_Z1kIZ2govEUlvE_EvT_", Likeness::OtherLambdaNumber),
+            ("_ZN14CUB_SM_800_9001kEv", "_ZN10CUB_SM_8001kEv", Likeness::OtherArchList),
+            ("_Z4fillIfEvPT_", "_Z4fillIiEvPT_", Likeness::Spelling),
+        ] {
+            assert_eq!(closest(&[host], &["aardvark", device, "zebra"]), Some((device.to_owned(), likeness)));
+        }
+    }
+
+    #[test]
+    fn prefers_a_lambda_that_the_host_does_not_use() {
+        let [first, second, third] =
+            ["_Z1kIZ2govEUlvE_EvT_", "_Z1kIZ2govEUlvE0_EvT_", "_Z1kIZ2govEUlvE1_EvT_"];
+        assert_eq!(closest(&[first, third], &[first, second]).unwrap().0, second);
+    }
+
+    #[test]
+    fn offers_nothing_that_is_unlike() {
+        assert_eq!(closest(&["transpose"], &["reduction", "scan"]), None);
+        assert_eq!(closest(&["transpose"], &[]), None);
+    }
 }

@@ -1,7 +1,8 @@
 //! The command line as clap sees it.
 
+use crate::inspect;
 use crate::options::{Codegen, Emit, MAX_PRIORITY, ManagedInit, Options};
-use crate::{inspect, output};
+use crate::support::output;
 use clap::builder::{PossibleValue, ValueHint};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use std::ffi::OsString;

@@ -1,11 +1,11 @@
 //! Forms groups from the order of hosts and `--device` options.
 
 use super::arguments::LinkArguments;
-use crate::blob::Blob;
-use crate::error::{Diagnostic, Error, Result};
-use crate::input::Input;
-use crate::link::Group;
-use crate::output::is_standard_stream;
+use crate::driver::Group;
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::input::Input;
+use crate::support::output::is_standard_stream;
 use clap::ArgMatches;
 use std::path::Path;
 

@@ -3,11 +3,12 @@
 mod arguments;
 mod groups;
 
-use crate::blob::Blob;
-use crate::error::{Diagnostic, Error, Result};
-use crate::link::Link;
+use crate::api::Link;
 use crate::options::Emit;
-use crate::{cleanup, console, inspect, launcher, output, words};
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::{cleanup, console, output, words};
+use crate::{inspect, launcher};
 use arguments::{Arguments, Command, LinkArguments, Print};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

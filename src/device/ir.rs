@@ -1,11 +1,13 @@
 //! Reads device IR: its vendor, its architecture and its symbols.
 
-use super::{Code, mend};
-use crate::blob::Blob;
-use crate::error::{Diagnostic, Result};
-use crate::image::{self, Arch, Binding, FileKind, Format, Image, Listing, Symbol, SymbolKind, Vendor};
+use super::toolchain::{self, Toolchain};
+use super::{ListedImage, fixups};
+use crate::abi::names::INITIAL_SUFFIX;
+use crate::image::{self, Arch, Binding, FileKind, Format, Image, Listing, Symbol, SymbolKind};
 use crate::llvm::{Ir, Value, bitcode_of};
-use crate::scan::managed::{INITIAL_SUFFIX, pointer_beside};
+use crate::lower::managed::pointer_beside;
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Result};
 use inkwell::context::Context;
 
 const SHARED_ADDRESS_SPACE: u32 = 3;
@@ -13,7 +15,7 @@ const CONSTANT_ADDRESS_SPACE: u32 = 4;
 
 /// The symbols of any image, IR too.
 pub fn list(image: &Image) -> Result<Listing> {
-    Ok(Code::of(image.clone())?.listing)
+    Ok(ListedImage::of(image.clone())?.listing)
 }
 
 /// Text that is not IR may be anything; bitcode, or text that names a target, is meant as IR.
@@ -25,11 +27,11 @@ pub fn looks_like_ir(blob: &Blob) -> Result<bool> {
     })
 }
 
-/// Parses device IR, and mends it. Also returns whether that changed anything.
-pub fn load<'c>(context: &'c Context, blob: &Blob) -> Result<(Ir<'c>, Vendor, bool)> {
+/// Parses device IR, and applies the fix-ups. Also returns whether that changed anything.
+pub fn load<'c>(context: &'c Context, blob: &Blob) -> Result<(Ir<'c>, &'static dyn Toolchain, bool)> {
     let ir = Ir::parse(context, blob)?;
     let triple = ir.triple();
-    let Some(vendor) = vendor_of(&triple) else {
+    let Some(toolchain) = toolchain::for_triple(&triple) else {
         let target =
             if triple.is_empty() { "names no target".to_owned() } else { format!("is for {triple}") };
         let message = format!("{}: not device code: the IR {target}", ir.name);
@@ -37,16 +39,12 @@ pub fn load<'c>(context: &'c Context, blob: &Blob) -> Result<(Ir<'c>, Vendor, bo
             .help("compile the device side with --offload-device-only")
             .into());
     };
-    let is_changed = mend::mend(&ir, vendor)?;
-    Ok((ir, vendor, is_changed))
+    let is_changed = fixups::apply(&ir, toolchain)?;
+    Ok((ir, toolchain, is_changed))
 }
 
-pub fn vendor_of(triple: &str) -> Option<Vendor> {
-    match triple.split('-').next() {
-        Some("nvptx64") => Some(Vendor::Nvidia),
-        Some("amdgcn") => Some(Vendor::Amd),
-        _ => None,
-    }
+pub fn is_device_ir(ir: &Ir<'_>) -> bool {
+    toolchain::for_triple(&ir.triple()).is_some()
 }
 
 /// The `target-cpu` and `target-features` that the compiler was given. A kernel has them for
@@ -62,34 +60,27 @@ pub fn target_of(ir: &Ir<'_>) -> Option<(String, String)> {
     kernels_first.filter_map(target).find(|(cpu, _)| Arch::parse(cpu).is_some())
 }
 
-pub(super) fn read(image: Image) -> Result<Code> {
+pub(super) fn read(image: Image) -> Result<ListedImage> {
     let (context, blob) = (Context::create(), image.contents()?.renamed(image.file()));
-    let (ir, vendor, is_changed) = load(&context, &blob)?;
-    let own_arch = target_of(&ir).and_then(|(cpu, features)| {
-        let is_in_target_id =
-            |feature: &&str| ["xnack", "sramecc"].contains(&feature.get(1..).unwrap_or_default());
-        let id = features
-            .split(',')
-            .filter(is_in_target_id)
-            .fold(cpu, |id, feature| format!("{id}:{}{}", &feature[1..], &feature[..1]));
-        Arch::parse(&id)
-    });
+    let (ir, toolchain, is_changed) = load(&context, &blob)?;
+    let vendor = toolchain.vendor();
+    let own_arch = target_of(&ir).and_then(|(cpu, features)| Arch::from_llvm(&cpu, features.split(',')));
     let is_bitcode = image::identify(&blob)? == FileKind::Bitcode;
     let blob = if is_bitcode && !is_changed { blob } else { Blob::new(&ir.name, bitcode_of(ir.inkwell())) };
     let image = Image::ir(blob, image.arch.or(own_arch).filter(|arch| arch.vendor() == vendor));
-    Ok(Code { listing: listing(&ir, &image, vendor), image, vendor })
+    Ok(ListedImage { listing: listing(&ir, &image, toolchain), image, vendor })
 }
 
-fn listing<'c>(ir: &Ir<'c>, image: &Image, vendor: Vendor) -> Listing {
+fn listing<'c>(ir: &Ir<'c>, image: &Image, toolchain: &dyn Toolchain) -> Listing {
     let mut listing = Listing { format: Format::Ir, ..Listing::empty(image) };
-    let marked = mend::annotated(ir, "managed");
+    let marked = fixups::annotated(ir, "managed");
     let pairs: foldhash::HashMap<_, _> =
         ir.variables().filter_map(|initial| Some((pointer_beside(ir, initial)?, initial))).collect();
     for global in ir
         .globals()
-        .filter(|global| !global.name_bytes().starts_with(b"llvm.") && global.section() != b"llvm.metadata")
+        .filter(|global| !global.name_starts_with("llvm.") && global.section() != b"llvm.metadata")
     {
-        let name = global.name().into_owned();
+        let name = global.name();
         let address_space = global.ty().address_space();
         if address_space == SHARED_ADDRESS_SPACE || name.ends_with(INITIAL_SUFFIX) {
             continue;
@@ -118,7 +109,7 @@ fn listing<'c>(ir: &Ir<'c>, image: &Image, vendor: Vendor) -> Listing {
             }
         } else if global.is_variable() {
             let kind = if marked.contains(&global) { SymbolKind::Managed } else { SymbolKind::Variable };
-            let constant = (vendor == Vendor::Nvidia).then_some(address_space == CONSTANT_ADDRESS_SPACE);
+            let constant = toolchain.marks_constants().then_some(address_space == CONSTANT_ADDRESS_SPACE);
             Symbol { constant, ..Symbol::new(kind, size(global), binding) }
         } else if global.is_function() && global.is_gpu_kernel() {
             let parameters = global.parameters().into_iter().enumerate();

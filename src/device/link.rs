@@ -1,126 +1,108 @@
 //! Device linking, with nvlink or lld.
 
-use super::{Code, Tools, code_in, compile};
-use crate::error::{Diagnostic, Error, Result};
-use crate::image::{Arch, Binding, Format, SymbolKind, Vendor};
+use super::toolchain::{Step, Toolchain};
+use super::{ListedImage, Tools};
+use crate::image::{Arch, Binding, Format, SymbolKind};
 use crate::llvm::demangle;
-use crate::parallel;
+use crate::support::error::{Diagnostic, Error, Result};
 use foldhash::HashSet;
 
 /// More inputs than this are named as a count.
 const NAMED_INPUTS: usize = 3;
 
-/// Links once for each architecture, taking the code that is for it or for none.
-pub fn link(vendor: Vendor, codes: &[Code], archs: &[Arch], tools: &Tools<'_>) -> Result<Vec<Code>> {
-    let is_opaque = |code: &Code| code.image.format == Format::Opaque;
-    let readable: HashSet<_> =
-        codes.iter().filter(|code| !is_opaque(code)).map(|code| code.image.file()).collect();
-    if let Some(code) = codes.iter().find(|code| !readable.contains(code.image.file())) {
-        let message = format!(
-            "{}: its device code is of a kind that fatlink cannot link, such as LTO-IR",
-            code.image.file()
-        );
-        return Err(Diagnostic::new(message).into());
-    }
+/// Links once for each architecture.
+pub fn link(
+    toolchain: &dyn Toolchain,
+    images: &[ListedImage],
+    archs: &[Arch],
+    tools: &Tools<'_>,
+) -> Result<Vec<ListedImage>> {
+    refuse_opaque(images)?;
     let mut work = Vec::new();
     for arch in archs {
-        let suits = |code: &&Code| !is_opaque(code) && code.suits(arch);
-        // A fatbin may hold one unit both as a cubin and as PTX.
-        let has_cubin: HashSet<_> = codes
-            .iter()
-            .filter(suits)
-            .filter(|code| code.image.format == Format::Cubin)
-            .map(|code| code.image.file())
-            .collect();
-        let mut portable = HashSet::default();
-        for code in codes.iter().filter(suits) {
-            let is_spare = code.image.format == Format::Ptx && has_cubin.contains(code.image.file());
-            // A unit without functions gives the same IR for every architecture.
-            let is_repeat = code.image.arch.is_none()
-                && !portable.insert(code.image.contents()?.contents()?.into_owned());
-            work.extend((!is_spare && !is_repeat).then_some((arch, code)));
+        work.extend(inputs_for(arch, images)?.into_iter().map(|input| (arch, input)));
+    }
+    if let Some((_, first)) = work.first() {
+        // A missing linker is reported before the time is spent on its inputs.
+        toolchain.linker(first.image.file(), tools)?;
+    }
+    let assembled = tools.jobs.map(work.iter().enumerate().collect(), |(number, &(arch, input))| {
+        if input.is_source() {
+            toolchain.make_relocatable(input, Step { arch, number, tools })
+        } else {
+            Ok(None)
         }
-    }
-    if let (Vendor::Nvidia, Some((_, code))) = (vendor, work.first()) {
-        tools.cuda_command("nvlink", code.image.file())?;
-    }
-    let assembled =
-        parallel::map(tools.jobs, work.iter().enumerate().collect(), |(number, (arch, code))| {
-            (vendor == Vendor::Nvidia && code.is_source())
-                .then(|| compile::relocatable(code, arch, number, tools))
-                .transpose()
-        })?;
-    parallel::map(tools.jobs, archs.iter().collect(), |arch| {
+    })?;
+    tools.jobs.map(archs.iter().collect(), |arch| {
         let inputs = work.iter().zip(&assembled).filter(|((own, _), _)| *own == arch);
         let inputs: Vec<_> =
-            inputs.map(|((_, code), assembled)| assembled.as_ref().unwrap_or(code)).collect();
-        link_one(vendor, &inputs, arch, work.len(), tools)
+            inputs.map(|((_, input), assembled)| assembled.as_ref().unwrap_or(input)).collect();
+        link_one(toolchain, &inputs, Step { arch, number: work.len(), tools })
     })
 }
 
-/// `number` keeps this link's files apart from those of others for the same architecture.
-pub fn link_one(
-    vendor: Vendor,
-    inputs: &[&Code],
-    arch: &Arch,
-    number: usize,
-    tools: &Tools<'_>,
-) -> Result<Code> {
+/// Opaque code is harmless only beside a readable form of itself.
+fn refuse_opaque(images: &[ListedImage]) -> Result<()> {
+    let readable = images.iter().filter(|listed| listed.image.format != Format::Opaque);
+    let readable: HashSet<_> = readable.map(|listed| listed.image.file()).collect();
+    let Some(file) = images.iter().map(|listed| listed.image.file()).find(|file| !readable.contains(file))
+    else {
+        return Ok(());
+    };
+    Err(Diagnostic::new(format!(
+        "{file}: its device code is of a kind that fatlink cannot link, such as LTO-IR"
+    ))
+    .into())
+}
+
+/// The code that is for this architecture or for none, with each unit once.
+fn inputs_for<'a>(arch: &Arch, images: &'a [ListedImage]) -> Result<Vec<&'a ListedImage>> {
+    let suitable = images.iter().filter(|listed| listed.image.format != Format::Opaque && listed.suits(arch));
+    let cubins = suitable.clone().filter(|listed| listed.image.format == Format::Cubin);
+    let has_cubin: HashSet<_> = cubins.map(|listed| listed.image.file()).collect();
+    let (mut inputs, mut portable) = (Vec::new(), HashSet::default());
+    for listed in suitable {
+        // A fatbin may hold one unit both as a cubin and as PTX.
+        let is_spare = listed.image.format == Format::Ptx && has_cubin.contains(listed.image.file());
+        // A unit without functions gives the same IR for every architecture.
+        let is_repeat = listed.image.arch.is_none()
+            && !portable.insert(listed.image.contents()?.contents()?.into_owned());
+        if !is_spare && !is_repeat {
+            inputs.push(listed);
+        }
+    }
+    Ok(inputs)
+}
+
+pub fn link_one(toolchain: &dyn Toolchain, inputs: &[&ListedImage], step: Step<'_>) -> Result<ListedImage> {
+    let Step { arch, tools, .. } = step;
     let origin = match inputs {
         [first, ..] if inputs.len() > NAMED_INPUTS => {
             format!("the device link of {} and {} more", first.image.file(), inputs.len() - 1)
         }
-        _ => inputs.iter().map(|code| code.image.file()).collect::<Vec<_>>().join(" + "),
+        _ => inputs.iter().map(|input| input.image.file()).collect::<Vec<_>>().join(" + "),
     };
     let mut files = Vec::new();
-    for (index, code) in inputs.iter().enumerate() {
-        let extension = if vendor == Vendor::Nvidia { "cubin" } else { "o" };
-        let name = tools.file_name(number, arch, &format!("{index}.{extension}"));
-        tools.write(&name, &code.image.contents()?)?;
-        files.push((name, code.image.file()));
+    for (index, input) in inputs.iter().enumerate() {
+        let name = step.file_name(&format!("{index}.{}", toolchain.object_extension()));
+        tools.write(&name, &input.image.contents()?)?;
+        files.push((name, input.image.file()));
     }
-    let unresolved = unresolved(inputs);
-    let output = tools.file_name(number, arch, "linked");
-    let mut command = match vendor {
-        Vendor::Nvidia => {
-            let mut command = tools.cuda_command("nvlink", &origin)?;
-            command.args(["-m64", "-arch", &arch.to_string()]);
-            command.args(inputs.iter().any(|code| code.listing.is_debug).then_some("-g"));
-            command
-        }
-        Vendor::Amd => {
-            let mut command = tools.lld_command(&origin)?;
-            let level = tools.options.codegen.level;
-            command.args([
-                "-m",
-                "elf64_amdgpu",
-                "--no-undefined",
-                "-shared",
-                "-plugin-opt=-amdgpu-internalize-symbols",
-            ]);
-            command.args([
-                format!("-plugin-opt=mcpu={}", arch.processor()),
-                format!("--lto-O{level}"),
-                format!("--lto-CGO{level}"),
-            ]);
-            command.args(arch.features().iter().map(|feature| format!("-plugin-opt=-mattr={feature}")));
-            command
-        }
-    };
+    let (unresolved, output) = (unresolved(inputs), step.file_name("linked"));
+    let mut command = toolchain.linker(&origin, tools)?;
+    command.args(toolchain.linker_options(inputs, step));
     command.args(files.iter().map(|(name, _)| name)).args(["-o", &output]);
-    if vendor == Vendor::Nvidia && unresolved.iter().any(|(name, _)| is_in_device_runtime(name)) {
-        command.arg(tools.device_runtime(number, arch)?);
-    }
+    command.args(toolchain.libraries(&unresolved.iter().map(|&(name, _)| name).collect::<Vec<_>>(), step)?);
     tools
         .run(command, &format!("the device link for {arch} failed"), &files)
         .map_err(|error| explain(error, &unresolved, arch))?;
-    let linked = code_in(tools.read(&output)?, &origin, arch)?;
+    let linked = ListedImage::from_output(tools.read(&output)?, &origin, arch)?;
     refuse_lost_kernels(inputs, &linked, arch)?;
     Ok(linked)
 }
 
 /// Neither linker drops a kernel, so one that is gone means that the linker did not get its input whole.
-fn refuse_lost_kernels(inputs: &[&Code], linked: &Code, arch: &Arch) -> Result<()> {
+fn refuse_lost_kernels(inputs: &[&ListedImage], linked: &ListedImage, arch: &Arch) -> Result<()> {
     let mut losses = Vec::new();
     for input in inputs {
         let symbols = input.listing.symbols.iter();
@@ -138,18 +120,14 @@ pub fn lost_in_link(arch: &Arch, file: &str, noun: &str, name: &str) -> Diagnost
         .help("this is a fault in the device linker or in fatlink; --save-temps keeps the linker's files")
 }
 
-/// Whether libcudadevrt, which dynamic parallelism needs, is where to look for a symbol.
-pub fn is_in_device_runtime(name: &str) -> bool {
-    name.starts_with("cuda") || name.starts_with("__cuda")
-}
-
 /// The symbols that no input defines, each with an input that uses it.
-fn unresolved<'a>(inputs: &[&'a Code]) -> Vec<(&'a str, &'a str)> {
-    let symbols = inputs.iter().flat_map(|code| &code.listing.symbols);
+fn unresolved<'a>(inputs: &[&'a ListedImage]) -> Vec<(&'a str, &'a str)> {
+    let symbols = inputs.iter().flat_map(|listed| &listed.listing.symbols);
     let defined: HashSet<_> =
         symbols.filter(|(_, symbol)| symbol.binding != Binding::Local).map(|(name, _)| name).collect();
-    let uses =
-        inputs.iter().flat_map(|code| code.listing.undefined.iter().map(|name| (name, code.image.file())));
+    let uses = inputs
+        .iter()
+        .flat_map(|listed| listed.listing.undefined.iter().map(|name| (name, listed.image.file())));
     uses.filter(|(name, _)| !defined.contains(name)).map(|(name, file)| (name.as_str(), file)).collect()
 }
 

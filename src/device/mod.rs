@@ -1,34 +1,36 @@
 //! Turns a group's device inputs into one image, and lists what that holds.
 
 mod compile;
-mod contraction;
+mod fixups;
 mod ir;
 mod link;
-mod mend;
 mod state;
+mod toolchain;
 mod tools;
 
 pub use compile::to_machine_code;
-pub use ir::{list, vendor_of};
-pub use link::{is_in_device_runtime, lost_in_link};
+pub use ir::{is_device_ir, list};
+pub use link::lost_in_link;
 pub use state::stateful_kernels;
+pub use toolchain::is_in_device_runtime;
 pub use tools::Tools;
 
-use crate::blob::{Blob, Pieces};
-use crate::error::{Diagnostic, Error, Result};
 use crate::image::{self, Arch, Format, Image, Listing, Vendor};
-use crate::input::Input;
-use crate::parallel;
+use crate::support::blob::{Blob, Pieces};
+use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::input::Input;
+use crate::support::jobs::Jobs;
+use toolchain::{Step, Toolchain};
 
 /// An image with its symbols.
 #[derive(Clone)]
-pub struct Code {
+pub struct ListedImage {
     pub image: Image,
     pub vendor: Vendor,
     pub listing: Listing,
 }
 
-impl Code {
+impl ListedImage {
     fn of(image: Image) -> Result<Self> {
         if image.format == Format::Ir {
             return ir::read(image);
@@ -36,6 +38,11 @@ impl Code {
         // Only a bundle has entries without an architecture.
         let vendor = image.arch.as_ref().map_or(Vendor::Amd, Arch::vendor);
         Ok(Self { vendor, listing: image::list(&image)?, image })
+    }
+
+    /// The one image in a tool's output, under the name of what it was made from.
+    fn from_output(output: Blob, origin: &str, arch: &Arch) -> Result<Self> {
+        Self::of(images_in(&output.renamed(origin), None)?.swap_remove(0).with_arch(arch.clone()))
     }
 
     fn is_linked(&self) -> bool {
@@ -72,7 +79,7 @@ impl Prepared {
 }
 
 /// Reads every image of these files.
-pub fn read(inputs: &[Input], jobs: usize) -> Result<Vec<Code>> {
+pub fn read(inputs: &[Input], jobs: &Jobs) -> Result<Vec<ListedImage>> {
     list_all(open(inputs)?, jobs)
 }
 
@@ -98,42 +105,60 @@ fn images_in(blob: &Blob, arch: Option<&str>) -> Result<Vec<Image>> {
     Ok(images.into_iter().map(with_arch).collect())
 }
 
-pub fn list_all(images: Vec<Image>, jobs: usize) -> Result<Vec<Code>> {
-    parallel::map(jobs, images, Code::of)
+pub fn list_all(images: Vec<Image>, jobs: &Jobs) -> Result<Vec<ListedImage>> {
+    jobs.map(images, ListedImage::of)
 }
 
 /// `is_relocatable` says that the host side was compiled for device linking.
 pub fn prepare(inputs: &[Input], is_relocatable: bool, tools: &Tools<'_>) -> Result<Prepared> {
-    let codes = match inputs {
+    let images = match inputs {
         [input] if tools.options.no_check && !tools.options.rdc => {
             let blob = input.open()?;
-            match images_in(&blob, input.arch.as_deref()).and_then(|images| list_all(images, tools.jobs)) {
-                Err(Error::Damaged { .. } | Error::Input(_)) if !ir::looks_like_ir(&blob)? => {
-                    return Ok(Prepared { contents: vec![blob.into()], ..Prepared::default() });
-                }
-                codes => codes?,
-            }
+            let Some(images) = read_if_known(&blob, input.arch.as_deref(), tools.jobs)? else {
+                return Ok(Prepared { contents: vec![blob.into()], ..Prepared::default() });
+            };
+            images
         }
         _ => read(inputs, tools.jobs)?,
     };
-    let vendor = common_vendor(&codes)?;
+    let vendor = common_vendor(&images)?;
+    let toolchain = toolchain::of(vendor);
     if tools.options.rdc {
-        return carry(vendor, codes, tools);
+        return carry(toolchain, images, tools);
     }
-    let sources = codes.iter().filter(|code| code.is_source()).map(|code| code.image.clone()).collect();
-    let links_sources = !codes.iter().any(Code::is_linked)
-        && (is_relocatable || codes.iter().any(|code| code.listing.relocatable) || has_rival_sources(&codes));
-    let (to_link, rest): (Vec<_>, Vec<_>) =
-        codes.into_iter().partition(|code| code.listing.relocatable || links_sources && code.is_source());
-    let mut finished = compile::finish(vendor, rest, tools)?;
-    finished.extend(link::link(vendor, &to_link, &archs_for(vendor, &to_link, tools)?, tools)?);
+    let sources =
+        images.iter().filter(|listed| listed.is_source()).map(|listed| listed.image.clone()).collect();
+    let links_sources = sources_need_linking(&images, is_relocatable);
+    let (to_link, rest): (Vec<_>, Vec<_>) = images
+        .into_iter()
+        .partition(|listed| if listed.is_source() { links_sources } else { listed.listing.relocatable });
+    let mut finished = compile::finish(toolchain, rest, tools)?;
+    finished.extend(link::link(toolchain, &to_link, &archs_for(vendor, &to_link, tools)?, tools)?);
     Ok(Prepared { sources, ..pack(vendor, finished)? })
 }
 
+/// Under `--no-check`, a file of no known format is embedded as it is. Faulty IR is still an error,
+/// since no runtime could load it.
+fn read_if_known(blob: &Blob, arch: Option<&str>, jobs: &Jobs) -> Result<Option<Vec<ListedImage>>> {
+    match images_in(blob, arch).and_then(|images| list_all(images, jobs)) {
+        Err(Error::Damaged { .. } | Error::Input(_)) if !ir::looks_like_ir(blob)? => Ok(None),
+        images => images.map(Some),
+    }
+}
+
+/// Whether the IR and PTX are units of one program, rather than each a whole program for its architecture.
+fn sources_need_linking(images: &[ListedImage], host_is_relocatable: bool) -> bool {
+    // Beside a linked image they can only be further variants of it.
+    if images.iter().any(ListedImage::is_linked) {
+        return false;
+    }
+    host_is_relocatable || images.iter().any(|listed| listed.listing.relocatable) || has_rival_sources(images)
+}
+
 /// Whether there are several IR or PTX inputs for one architecture.
-fn has_rival_sources(codes: &[Code]) -> bool {
+fn has_rival_sources(images: &[ListedImage]) -> bool {
     let archs: Vec<_> =
-        codes.iter().filter(|code| code.is_source()).map(|code| code.image.arch.as_ref()).collect();
+        images.iter().filter(|listed| listed.is_source()).map(|listed| listed.image.arch.as_ref()).collect();
     archs.len() > 1
         && (archs.contains(&None) || archs.iter().collect::<foldhash::HashSet<_>>().len() < archs.len())
 }
@@ -141,16 +166,16 @@ fn has_rival_sources(codes: &[Code]) -> bool {
 /// Device-links these for `archs`.
 pub fn link_into_image(
     vendor: Vendor,
-    codes: &[Code],
+    images: &[ListedImage],
     archs: &[Arch],
     tools: &Tools<'_>,
 ) -> Result<Prepared> {
-    pack(vendor, link::link(vendor, codes, archs, tools)?)
+    pack(vendor, link::link(toolchain::of(vendor), images, archs, tools)?)
 }
 
-fn pack(vendor: Vendor, codes: Vec<Code>) -> Result<Prepared> {
+fn pack(vendor: Vendor, images: Vec<ListedImage>) -> Result<Prepared> {
     let (images, catalogue): (Vec<_>, Vec<_>) =
-        codes.into_iter().map(|code| (code.image, code.listing)).unzip();
+        images.into_iter().map(|listed| (listed.image, listed.listing)).unzip();
     Ok(Prepared {
         vendor: Some(vendor),
         contents: vec![image::pack(vendor, &images)?],
@@ -159,25 +184,26 @@ fn pack(vendor: Vendor, codes: Vec<Code>) -> Result<Prepared> {
     })
 }
 
-/// What an `--rdc` object carries. NVIDIA code is assembled now, so that the last step only links.
-fn carry(vendor: Vendor, codes: Vec<Code>, tools: &Tools<'_>) -> Result<Prepared> {
-    if let Some(linked) = codes.iter().find(|code| code.is_linked()) {
+/// What an `--rdc` object carries. What can be assembled now is, so that the last step only links.
+fn carry(toolchain: &dyn Toolchain, images: Vec<ListedImage>, tools: &Tools<'_>) -> Result<Prepared> {
+    if let Some(linked) = images.iter().find(|listed| listed.is_linked()) {
         let message = format!(
             "{}: --rdc needs relocatable device code, and this is already linked",
             linked.image.file()
         );
         return Err(Diagnostic::new(message).help("compile the device side with -fgpu-rdc").into());
     }
-    let is_nvidia_ir = |image: &Image| vendor == Vendor::Nvidia && image.format == Format::Ir;
-    let codes = parallel::map(tools.jobs, codes.into_iter().enumerate().collect(), |(number, code)| {
-        match &code.image.arch {
-            Some(arch) if is_nvidia_ir(&code.image) => compile::relocatable(&code, arch, number, tools),
-            _ => Ok(code),
-        }
+    let vendor = toolchain.vendor();
+    let images = tools.jobs.map(images.into_iter().enumerate().collect(), |(number, listed)| {
+        let Some(arch) = listed.image.arch.as_ref().filter(|_| listed.image.format == Format::Ir) else {
+            return Ok(listed);
+        };
+        Ok(toolchain.make_relocatable(&listed, Step { arch, number, tools })?.unwrap_or(listed))
     })?;
-    // A fatbin cannot hold IR, which is all that there is until the architecture is known.
+    // IR is all that there is until the architecture is known.
+    let stays_loose = |image: &Image| image.format == Format::Ir && !toolchain.packs_ir();
     let (loose, packed): (Vec<_>, Vec<_>) =
-        codes.iter().map(|code| code.image.clone()).partition(is_nvidia_ir);
+        images.iter().map(|listed| listed.image.clone()).partition(stays_loose);
     let mut contents = loose.iter().map(|image| Ok(image.contents()?.into())).collect::<Result<Vec<_>>>()?;
     if !packed.is_empty() {
         contents.push(image::pack(vendor, &packed)?);
@@ -185,7 +211,7 @@ fn carry(vendor: Vendor, codes: Vec<Code>, tools: &Tools<'_>) -> Result<Prepared
     Ok(Prepared {
         vendor: Some(vendor),
         contents,
-        catalogue: merge_by_arch(codes.into_iter().map(|code| code.listing)),
+        catalogue: merge_by_arch(images.into_iter().map(|listed| listed.listing)),
         sources: Vec::new(),
     })
 }
@@ -205,10 +231,10 @@ pub fn merge_by_arch(listings: impl Iterator<Item = Listing>) -> Vec<Listing> {
     merged
 }
 
-pub fn common_vendor<'a>(codes: impl IntoIterator<Item = &'a Code>) -> Result<Vendor> {
-    let mut codes = codes.into_iter();
-    let first = codes.next().expect("a group that is read has device code");
-    match codes.find(|code| code.vendor != first.vendor) {
+pub fn common_vendor<'a>(images: impl IntoIterator<Item = &'a ListedImage>) -> Result<Vendor> {
+    let mut images = images.into_iter();
+    let first = images.next().expect("a group that is read has device code");
+    match images.find(|listed| listed.vendor != first.vendor) {
         None => Ok(first.vendor),
         Some(other) => {
             Err(mixed_runtimes((first.image.file(), first.vendor), (other.image.file(), other.vendor)))
@@ -217,8 +243,9 @@ pub fn common_vendor<'a>(codes: impl IntoIterator<Item = &'a Code>) -> Result<Ve
 }
 
 pub fn mixed_runtimes(one: (&str, Vendor), other: (&str, Vendor)) -> Error {
-    let note =
-        |(file, vendor): (&str, Vendor)| format!("{file} is {}", crate::runtime::Runtime::of(vendor).name);
+    let note = |(file, vendor): (&str, Vendor)| {
+        format!("{file} is {}", crate::abi::runtime::Runtime::of(vendor).name)
+    };
     Diagnostic::new("one group mixes CUDA and HIP")
         .note(note(one))
         .note(note(other))
@@ -229,19 +256,19 @@ pub fn mixed_runtimes(one: (&str, Vendor), other: (&str, Vendor)) -> Error {
 /// The architectures that these name; if none does, the defaults.
 pub fn archs_for<'a>(
     vendor: Vendor,
-    codes: impl IntoIterator<Item = &'a Code>,
+    images: impl IntoIterator<Item = &'a ListedImage>,
     tools: &Tools<'_>,
 ) -> Result<Vec<Arch>> {
-    let codes: Vec<_> = codes.into_iter().collect();
-    let mut archs: Vec<_> = codes.iter().filter_map(|code| code.image.arch.clone()).collect();
-    if let (true, Some(code)) = (archs.is_empty(), codes.first()) {
+    let images: Vec<_> = images.into_iter().collect();
+    let mut archs: Vec<_> = images.iter().filter_map(|listed| listed.image.arch.clone()).collect();
+    if let (true, Some(listed)) = (archs.is_empty(), images.first()) {
         archs = tools.options.default_archs.iter().map(|arch| parse_arch(arch)).collect::<Result<_>>()?;
         archs.retain(|arch| arch.vendor() == vendor);
-        if archs.is_empty() && vendor == Vendor::Nvidia {
-            archs = tools.major_archs()?;
+        if archs.is_empty() {
+            archs = toolchain::of(vendor).default_archs(tools)?;
         }
         if archs.is_empty() {
-            let message = format!("{}: the device IR names no architecture", code.image.file());
+            let message = format!("{}: the device IR names no architecture", listed.image.file());
             return Err(Diagnostic::new(message).help("name one with --default-arch").into());
         }
     }
@@ -254,9 +281,4 @@ fn parse_arch(text: &str) -> Result<Arch> {
     Arch::parse(text).ok_or_else(|| {
         Error::Usage(Diagnostic::new(format!("`{text}` is not a GPU architecture, such as sm_90 or gfx90a")))
     })
-}
-
-/// The one image in a tool's output, under the name of what it was made from.
-fn code_in(output: Blob, origin: &str, arch: &Arch) -> Result<Code> {
-    Code::of(images_in(&output.renamed(origin), None)?.swap_remove(0).with_arch(arch.clone()))
 }

@@ -4,9 +4,9 @@
 //! of one kernel template can then stand for each other only if they use none.
 
 use super::ir;
-use crate::error::Result;
 use crate::image::{self, Format, INDIRECT_CALL, Image, Listing, SymbolKind};
 use crate::llvm::{Ir, Value};
+use crate::support::error::Result;
 use foldhash::{HashMap, HashSet};
 use inkwell::context::Context;
 
@@ -82,10 +82,9 @@ fn uses_in(source: &Image) -> Result<Vec<(String, String)>> {
 }
 
 fn uses_in_ir(ir: &Ir<'_>) -> Vec<(String, String)> {
-    let name =
-        |value: Value<'_>| if value.is_global() { value } else { value.function() }.name().into_owned();
+    let name = |value: Value<'_>| if value.is_global() { value } else { value.function() }.name();
     let mut uses = Vec::new();
-    for global in ir.globals().filter(|global| !global.name_bytes().starts_with(b"llvm.")) {
+    for global in ir.globals().filter(|global| !global.name_starts_with("llvm.")) {
         let users: HashSet<_> = global.outer_users().into_iter().map(name).collect();
         uses.extend(users.into_iter().map(|user| (user, name(global))));
     }

@@ -1,109 +1,32 @@
-//! Finds and runs ptxas, nvlink and lld.
+//! Runs ptxas, nvlink and lld.
 //!
 //! They run in a folder of their own, on files with plain, numbered names. So no path of the user's
 //! meets their option parsers, or ends up in the command line that NVIDIA's tools record in a cubin.
 
-use crate::blob::Blob;
-use crate::cleanup::Scratch;
-use crate::error::{Diagnostic, Error, Result};
 use crate::image::Arch;
 use crate::llvm::demangle;
 use crate::options::Options;
-use crate::process;
+use crate::support::blob::Blob;
+use crate::support::cleanup::Scratch;
+use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::jobs::Jobs;
+use crate::support::process;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 
-/// A cubin runs on the later GPUs of its generation, so these cover all that CUDA 13 supports.
-const MAJOR_ARCHS: [&str; 6] = ["sm_75", "sm_80", "sm_90", "sm_100", "sm_110", "sm_120"];
-
-/// Where toolkits keep libraries, from the folder above `bin`.
-const LIBRARY_FOLDERS: [&str; 4] = ["lib64", "lib", "targets/x86_64-linux/lib", "lib/x86_64-linux-gnu"];
-
 /// The tools, and the working folder, of one group.
 pub struct Tools<'a> {
     pub options: &'a Options,
-    pub jobs: usize,
+    pub jobs: &'a Jobs,
     group: usize,
     scratch: Mutex<Option<Scratch>>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(options: &'a Options, group: usize, jobs: usize) -> Self {
+    pub fn new(options: &'a Options, group: usize, jobs: &'a Jobs) -> Self {
         Self { options, jobs, group, scratch: Mutex::default() }
-    }
-
-    fn toolkit(&self) -> Option<PathBuf> {
-        self.options
-            .cuda_path
-            .clone()
-            .or_else(|| std::env::var_os("CUDA_PATH").filter(|path| !path.is_empty()).map(PathBuf::from))
-    }
-
-    fn find_cuda_tool(&self, name: &str) -> Option<PathBuf> {
-        let path = self
-            .toolkit()
-            .map_or_else(|| which::which(name).ok(), |toolkit| Some(toolkit.join("bin").join(name)));
-        std::path::absolute(path.filter(|path| path.is_file())?).ok()
-    }
-
-    /// A toolkit that the user has named counts even if it is broken: that is an error, not PTX alone.
-    pub fn has_toolkit(&self) -> bool {
-        self.toolkit().is_some() || self.find_cuda_tool("ptxas").is_some()
-    }
-
-    /// `input` is what the tool is needed for.
-    pub fn cuda_command(&self, name: &str, input: &str) -> Result<Command> {
-        self.find_cuda_tool(name).map(Command::new).ok_or_else(|| {
-            let place = self
-                .toolkit()
-                .map_or_else(|| "PATH".to_owned(), |toolkit| toolkit.join("bin").display().to_string());
-            let diagnostic = Diagnostic::new(format!("{input}: this needs {name}, which is not in {place}"));
-            Error::Tool(vec![
-                diagnostic
-                    .help("install the CUDA toolkit, and name its folder with --cuda-path or CUDA_PATH"),
-            ])
-        })
-    }
-
-    /// lld has to read this LLVM's bitcode, so the one that belongs to it comes first.
-    pub fn lld_command(&self, input: &str) -> Result<Command> {
-        let candidates = [concat!(env!("FATLINK_LLVM_BINDIR"), "/ld.lld"), "ld.lld-22", "ld.lld"];
-        let found =
-            candidates.into_iter().find_map(|name| std::path::absolute(which::which(name).ok()?).ok());
-        let missing = Diagnostic::new(format!("{input}: this needs ld.lld, which is not in PATH"))
-            .help("install lld 22");
-        found.map(Command::new).ok_or(Error::Tool(vec![missing]))
-    }
-
-    /// For IR that names no architecture: every generation that the toolkit knows, or the oldest PTX.
-    pub fn major_archs(&self) -> Result<Vec<Arch>> {
-        let mut names = MAJOR_ARCHS.to_vec();
-        if self.has_toolkit() {
-            let help =
-                process::run(self.cuda_command("ptxas", "device IR")?.arg("--help"), self.options.verbose)?
-                    .stdout;
-            names.retain(|name| String::from_utf8_lossy(&help).contains(&format!("'{name}'")));
-        } else {
-            names.truncate(1);
-        }
-        Ok(names.into_iter().filter_map(Arch::parse).collect())
-    }
-
-    /// Copies libcudadevrt.a into the working folder, and returns its name there.
-    pub fn device_runtime(&self, number: usize, arch: &Arch) -> Result<String> {
-        let nvlink = PathBuf::from(self.cuda_command("nvlink", "dynamic parallelism")?.get_program());
-        let tools = [fs::canonicalize(&nvlink).unwrap_or_default(), nvlink];
-        let roots = tools.iter().filter_map(|tool| tool.ancestors().nth(2));
-        let mut candidates =
-            roots.flat_map(|root| LIBRARY_FOLDERS.map(|folder| root.join(folder).join("libcudadevrt.a")));
-        let missing =
-            Diagnostic::new("the device code calls the CUDA runtime, and the toolkit has no libcudadevrt.a");
-        let library = candidates.find(|path| path.is_file()).ok_or(Error::Tool(vec![missing]))?;
-        let name = self.file_name(number, arch, "cudadevrt.a");
-        self.write(&name, &Blob::open(&library)?)?;
-        Ok(name)
     }
 
     pub fn file_name(&self, number: usize, arch: &Arch, extension: &str) -> String {

@@ -1,13 +1,13 @@
 //! The globals that stand for images until the output is written.
 
 use super::stream::Section;
-use crate::blob::Pieces;
-use crate::error::{Diagnostic, Result};
+use crate::abi::record;
 use crate::image::RECORD_SECTION;
-use crate::limits;
 use crate::llvm::{Ir, Value};
-use crate::rdc::record;
-use crate::rewrite::{Home, Module};
+use crate::rewrite::{ImageSource, RuntimeModule};
+use crate::support::blob::Pieces;
+use crate::support::error::{Diagnostic, Result};
+use crate::support::limits;
 use inkwell::module::Linkage;
 
 /// Bytes that go into a section of the output.
@@ -20,17 +20,17 @@ pub struct Embedded {
 
 impl Embedded {
     /// Defines a module's record, or its image if any code refers to that.
-    pub fn of(ir: &Ir<'_>, module: &Module, contents: Pieces) -> Option<Self> {
+    pub fn of(ir: &Ir<'_>, module: &RuntimeModule, contents: Pieces) -> Option<Self> {
         let runtime = module.runtime;
-        let (variable, section, alignment) = match module.home {
-            Home::Own => {
+        let (variable, section, alignment) = match module.image_source {
+            ImageSource::Embedded => {
                 let image = ir.variable(module.image_symbol())?;
                 image.set_name(runtime.symbol("fatbin"));
                 // Images can push code and data more than 2 GiB apart, unless the linker keeps them outside.
                 image.set_large();
                 (image, runtime.image_section, runtime.image_alignment.into())
             }
-            Home::Shared(_) => {
+            ImageSource::DeviceLink(_) => {
                 let record = ir.add_variable(record::SYMBOL, ir.int_type(8), 0);
                 ir.exclude_from_link(record);
                 (record, RECORD_SECTION, record::ALIGNMENT)
@@ -41,7 +41,7 @@ impl Embedded {
         variable.set_section(section);
         variable.global().set_alignment(alignment as u32);
         variable.exempt_from_sanitizers();
-        Some(Self { symbol: variable.name_bytes().to_vec(), section, alignment, contents })
+        Some(Self { symbol: variable.name_bytes(), section, alignment, contents })
     }
 
     /// Keeps passes from removing or merging the globals, which are alike until they are filled.

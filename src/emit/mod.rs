@@ -1,20 +1,16 @@
-//! Writes the finished module in the form that was asked for.
+//! Writes the finished IR in the form that was asked for.
 
-mod elf;
 mod embed;
-mod entries;
-mod merge;
-mod partition;
-mod sections;
-mod split;
+mod parts;
 mod stream;
 
 pub use embed::{Embedded, fill};
 
-use crate::blob::{Blob, Pieces};
-use crate::error::{Diagnostic, Result};
 use crate::llvm::{Ir, Machine, bitcode_of};
-use crate::options::{Emit, Options};
+use crate::options::{Codegen, Emit};
+use crate::support::blob::{Blob, Pieces};
+use crate::support::error::{Diagnostic, Result};
+use crate::support::jobs::Jobs;
 
 pub struct Output {
     pub contents: Pieces,
@@ -22,7 +18,13 @@ pub struct Output {
     pub warnings: Vec<Diagnostic>,
 }
 
-pub fn emit(ir: &Ir<'_>, embedded: Vec<Embedded>, form: Emit, options: &Options) -> Result<Output> {
+pub fn emit(
+    ir: &Ir<'_>,
+    embedded: Vec<Embedded>,
+    form: Emit,
+    codegen: &Codegen,
+    jobs: &Jobs,
+) -> Result<Output> {
     let in_memory = |bytes| Pieces::from(Blob::new("the output", bytes));
     let serialised =
         |bytes| Ok(Output { contents: in_memory(bytes), split_dwarf: None, warnings: Vec::new() });
@@ -37,9 +39,9 @@ pub fn emit(ir: &Ir<'_>, embedded: Vec<Embedded>, form: Emit, options: &Options)
         Emit::ThinBitcode => serialised(ir.to_thin_bitcode()),
         Emit::Object | Emit::Assembly => {
             let generated = if form == Emit::Object {
-                split::generate_object(ir, options)?
+                parts::generate_object(ir, codegen, jobs)?
             } else {
-                Machine::for_host(ir, &options.codegen)?.generate(ir, true)?
+                Machine::for_host(ir, codegen)?.generate(ir, true)?
             };
             let warnings = generated.warnings.into_iter().map(Diagnostic::new).collect();
             Ok(Output {

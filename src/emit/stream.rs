@@ -4,7 +4,7 @@
 //! object with a one-byte section in the image's place. That section's header is then pointed past
 //! the end of the object, where the image is copied from file to file. Nothing else moves.
 
-use crate::blob::{Blob, Pieces};
+use crate::support::blob::{Blob, Pieces};
 use object::LittleEndian as LE;
 use object::elf::{FileHeader64, SectionHeader64};
 use object::read::elf::FileHeader;

@@ -67,6 +67,21 @@ impl Arch {
         }
     }
 
+    /// From LLVM's names for a processor and its features, such as `gfx90a` and `+xnack`. Features that
+    /// are no part of a target id are ignored, and the last setting of each counts.
+    pub fn from_llvm<'a>(processor: &str, features: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+        let mut arch = Self::parse(processor)?;
+        let Target::Amd(gfx) = &mut arch.0 else { return Some(arch) };
+        for feature in features {
+            match feature.split_at_checked(1) {
+                Some((sign, "sramecc")) => gfx.sramecc = Some(sign == "+"),
+                Some((sign, "xnack")) => gfx.xnack = Some(sign == "+"),
+                _ => {}
+            }
+        }
+        Some(arch)
+    }
+
     pub fn vendor(&self) -> Vendor {
         match self.0 {
             Target::Nvidia(_) => Vendor::Nvidia,

@@ -1,10 +1,10 @@
 //! `ar` archives: GNU, thin and BSD.
 
 use super::check_count;
-use super::fields::{tail, until_nul};
-use crate::blob::Blob;
-use crate::error::{Diagnostic, Result};
-use crate::limits;
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Result};
+use crate::support::fields::{tail, until_nul};
+use crate::support::limits;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};

@@ -1,10 +1,11 @@
 //! clang's offload bundle, HIP's container, plain or compressed as a whole. docs/containers.md has the layout.
 
 use super::compression::{Compressed, Compression};
-use super::fields::Fields;
 use super::{Arch, Container, Format, Image, Origin, check_count};
-use crate::blob::{Blob, Pieces};
-use crate::error::Result;
+use crate::cpu::HOST;
+use crate::support::blob::{Blob, Pieces};
+use crate::support::error::Result;
+use crate::support::fields::Fields;
 use std::sync::Arc;
 
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -13,7 +14,6 @@ const HEADER_BYTES: u64 = 32;
 const ENTRY_BYTES: u64 = 24;
 const LONGEST_ID: u64 = 1024;
 const ALIGNMENT: u64 = 4096;
-const HOST_ID: &str = "host-x86_64-unknown-linux-gnu-";
 
 /// Indexed by the method's number.
 const METHODS: [Compression; 2] = [Compression::Zlib, Compression::Zstd];
@@ -129,7 +129,7 @@ pub fn write(images: &[Image]) -> Result<Pieces> {
     if let Some(pieces) = whole_compressed_bundle(images).and_then(write_compressed) {
         return Ok(pieces);
     }
-    let mut entries = vec![(HOST_ID.to_owned(), Blob::new("host entry", Vec::new()))];
+    let mut entries = vec![(format!("host-{}-", HOST.triple), Blob::new("host entry", Vec::new()))];
     for image in images {
         entries.push((entry_id(image), image.contents()?));
     }

@@ -1,10 +1,11 @@
 //! AMDGPU code objects, version 3 and later, as LLVM's "User Guide for AMDGPU Backend" describes them.
 
 use super::elf::{self, Elf, Place};
-use super::fields::Fields;
 use super::{Arch, Binding, Listing, Symbol, SymbolKind};
-use crate::blob::Blob;
-use crate::error::Result;
+use crate::support::blob::Blob;
+use crate::support::error::Result;
+use crate::support::fields::Fields;
+use object::elf::{SHT_NOBITS, SHT_NOTE, STT_FUNC, STT_OBJECT};
 use rmpv::ValueRef;
 use rmpv::decode::read_value_ref_with_max_depth;
 use std::collections::hash_map::Entry;
@@ -31,15 +32,15 @@ const METADATA_DEPTH: usize = 32;
 pub fn arch(elf: &Elf) -> Result<Arch> {
     let machine = elf.flags & 0xff;
     let processor = PROCESSORS.get(machine.wrapping_sub(FIRST_PROCESSOR) as usize).unwrap_or(&"");
-    let mut id = format!("gfx{processor}");
+    let mut features = Vec::new();
     for (feature, bits, version_3_bit) in [("xnack", 8, 8), ("sramecc", 10, 9)] {
         match (elf.abi_version >= ABI_VERSION_4, elf.flags >> bits & 3, elf.flags >> version_3_bit & 1) {
-            (true, 2, _) => id += &format!(":{feature}-"),
-            (true, 3, _) | (false, _, 1) => id += &format!(":{feature}+"),
+            (true, 2, _) => features.push(format!("-{feature}")),
+            (true, 3, _) | (false, _, 1) => features.push(format!("+{feature}")),
             _ => {}
         }
     }
-    Arch::parse(&id)
+    Arch::from_llvm(&format!("gfx{processor}"), features.iter().map(String::as_str))
         .ok_or_else(|| elf.damaged(elf::FLAGS_OFFSET, format!("unknown AMDGPU processor {machine:#x}")))
 }
 
@@ -47,13 +48,13 @@ pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
     listing.relocatable = elf.is_relocatable();
     let mut companions = Vec::new();
     for symbol in elf.symbols()? {
-        let kind = if symbol.kind == elf::STT_FUNC { SymbolKind::Function } else { SymbolKind::Variable };
+        let kind = if symbol.kind == STT_FUNC { SymbolKind::Function } else { SymbolKind::Variable };
         match symbol.place {
             Place::Undefined if symbol.binding == Binding::Global => listing.undefined.push(symbol.name),
             Place::Section(section) if symbol.name.ends_with(".kd") || symbol.name.ends_with(".managed") => {
                 companions.push((symbol, section));
             }
-            Place::Section(_) | Place::Common if matches!(symbol.kind, elf::STT_FUNC | elf::STT_OBJECT) => {
+            Place::Section(_) | Place::Common if matches!(symbol.kind, STT_FUNC | STT_OBJECT) => {
                 listing.symbols.insert(symbol.name, Symbol::new(kind, symbol.size, symbol.binding));
             }
             _ => {}
@@ -71,7 +72,7 @@ pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
             symbol.initial = initial_value(elf, &companion, section, &mut relocated)?;
         }
     }
-    for section in elf.sections.iter().filter(|section| section.kind == elf::SHT_NOTE) {
+    for section in elf.sections.iter().filter(|section| section.kind == SHT_NOTE) {
         for note in metadata_notes(&elf.data(section)?)? {
             add_arguments(&note.contents()?, listing)
                 .ok_or_else(|| note.damaged(0, "invalid kernel metadata"))?;
@@ -90,7 +91,7 @@ fn initial_value(
     relocated: &mut RelocatedOffsets,
 ) -> Result<Option<Blob>> {
     let section = &elf.sections[index];
-    if section.kind == elf::SHT_NOBITS {
+    if section.kind == SHT_NOBITS {
         return elf.data(section).map(Some);
     }
     let offsets = match relocated.entry(index) {

@@ -1,8 +1,8 @@
 //! Decompression that trusts no stated size: memory grows only as data arrives.
 
-use crate::blob::Blob;
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::support::blob::Blob;
+use crate::support::error::{Error, Result};
+use crate::support::limits;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use zstd::zstd_safe;
 

@@ -2,10 +2,11 @@
 
 use super::arch::{Scope, Sm};
 use super::elf::{self, Elf, Place};
-use super::fields::Fields;
 use super::{Arch, Binding, Listing, Symbol, SymbolKind};
-use crate::blob::Blob;
-use crate::error::Result;
+use crate::support::blob::Blob;
+use crate::support::error::Result;
+use crate::support::fields::Fields;
+use object::elf::{STT_FUNC, STT_OBJECT, SymbolType};
 
 /// The layout of `e_flags` before sm_100 and CUDA 13.
 const OLD_OS_ABI: u8 = 0x33;
@@ -13,7 +14,7 @@ const OLD_FLAG_EXACT: u32 = 0x800;
 const FLAG_EXACT: u32 = 0x8;
 
 /// A variable of a relocatable cubin; linked ones use `STT_OBJECT`.
-const STT_CUDA_OBJECT: u8 = 13;
+const STT_CUDA_OBJECT: SymbolType = SymbolType(13);
 const STO_MANAGED: u8 = 0x04;
 const STO_KERNEL: u8 = 0x10;
 const STO_SPACE: u8 = 0xe0;
@@ -68,8 +69,8 @@ pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
     listing.relocatable = elf.is_relocatable();
     listing.is_debug = is_debug(elf);
     for symbol in elf.symbols()? {
-        let is_variable = matches!(symbol.kind, elf::STT_OBJECT | STT_CUDA_OBJECT);
-        if !(is_variable || symbol.kind == elf::STT_FUNC) || symbol.other & STO_SPACE == STO_SPACE_SHARED {
+        let is_variable = matches!(symbol.kind, STT_OBJECT | STT_CUDA_OBJECT);
+        if !(is_variable || symbol.kind == STT_FUNC) || symbol.other & STO_SPACE == STO_SPACE_SHARED {
             continue;
         }
         let section = match symbol.place {

@@ -3,34 +3,17 @@
 //! The `object` crate wants a file in memory, and its errors carry no offset.
 
 use super::Binding;
-use super::fields::{Fields, until_nul};
-use crate::blob::Blob;
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::support::blob::Blob;
+use crate::support::error::{Error, Result};
+use crate::support::fields::{Fields, until_nul};
+use crate::support::limits;
+use object::elf::{
+    self, FileType, Machine, SectionFlags, SectionType, SymbolInfo, SymbolSection, SymbolType,
+};
 use std::borrow::Cow;
 
-pub const MAGIC: [u8; 4] = *b"\x7fELF";
 pub const MACHINE_OFFSET: usize = 18;
 pub const FLAGS_OFFSET: u64 = 48;
-
-pub const ET_REL: u16 = 1;
-pub const EM_X86_64: u16 = 62;
-pub const EM_CUDA: u16 = 190;
-pub const EM_AMDGPU: u16 = 224;
-pub const SHT_NOTE: u32 = 7;
-pub const SHT_NOBITS: u32 = 8;
-pub const STT_OBJECT: u8 = 1;
-pub const STT_FUNC: u8 = 2;
-
-const SHT_SYMTAB: u32 = 2;
-const SHT_RELA: u32 = 4;
-const SHT_REL: u32 = 9;
-const SHT_DYNSYM: u32 = 11;
-const SHT_SYMTAB_SHNDX: u32 = 18;
-const SHF_ALLOC: u64 = 2;
-const SHN_LORESERVE: u16 = 0xff00;
-const SHN_COMMON: u16 = 0xfff2;
-const SHN_XINDEX: u16 = 0xffff;
 
 const HEADER_BYTES: u64 = 64;
 const SECTION_BYTES: u64 = 64;
@@ -39,8 +22,8 @@ const LARGEST_DEVICE_ALIGNMENT: u64 = 1 << 24;
 
 #[derive(Debug)]
 pub struct Elf {
-    pub file_type: u16,
-    pub machine: u16,
+    pub file_type: FileType,
+    pub machine: Machine,
     pub os_abi: u8,
     pub abi_version: u8,
     pub flags: u32,
@@ -51,13 +34,13 @@ pub struct Elf {
 #[derive(Debug)]
 pub struct Section {
     pub name: String,
-    pub kind: u32,
+    pub kind: SectionType,
     pub address: u64,
     pub size: u64,
     /// For relocations, the section that they apply to.
     pub info: u32,
     alignment: u64,
-    flags: u64,
+    flags: SectionFlags,
     offset: u64,
     link: u32,
     name_offset: u32,
@@ -66,7 +49,7 @@ pub struct Section {
 #[derive(Debug)]
 pub struct Symbol {
     pub name: String,
-    pub kind: u8,
+    pub kind: SymbolType,
     pub binding: Binding,
     pub other: u8,
     pub place: Place,
@@ -97,11 +80,11 @@ impl Elf {
         let header = blob.read(0, HEADER_BYTES, "ELF header")?;
         let mut fields = Fields(&header);
         let (magic, class, encoding) = (fields.bytes(), fields.u8(), fields.u8());
-        if (magic, class, encoding) != (MAGIC, 2, 1) {
+        if (magic, class, encoding) != (elf::ELFMAG, elf::ELFCLASS64.0, elf::ELFDATA2LSB.0) {
             return Err(blob.damaged(0, "not a 64-bit little-endian ELF file"));
         }
         let (os_abi, abi_version) = (fields.skip(1).u8(), fields.u8());
-        let (file_type, machine) = (fields.skip(7).u16(), fields.u16());
+        let (file_type, machine) = (FileType(fields.skip(7).u16()), Machine(fields.u16()));
         let (table, flags) = (fields.skip(20).u64(), fields.u32());
         let (count, names) = (fields.skip(8).u16(), fields.u16());
         let blob = blob.clone();
@@ -116,14 +99,14 @@ impl Elf {
         // Numbers too large for the file header are kept in section 0.
         let first = Section::parse(&self.blob.read(table, SECTION_BYTES, "section header")?);
         let count = if count == 0 { first.size } else { count.into() };
-        let names = if names == SHN_XINDEX { first.link } else { names.into() };
+        let names = if SymbolSection(names) == elf::SHN_XINDEX { first.link } else { names.into() };
         let headers = self.blob.read(table, count.saturating_mul(SECTION_BYTES), "section table")?;
         self.sections = headers.chunks_exact(SECTION_BYTES as usize).map(Section::parse).collect();
         // nvlink does not check this, and spins on a huge one.
         let is_aligned = |section: &Section| {
             section.alignment.count_ones() <= 1 && section.alignment <= LARGEST_DEVICE_ALIGNMENT
         };
-        if self.machine == EM_CUDA
+        if self.machine == elf::EM_CUDA
             && let Some(index) = self.sections.iter().position(|section| !is_aligned(section))
         {
             return Err(
@@ -139,7 +122,7 @@ impl Elf {
     }
 
     pub fn is_relocatable(&self) -> bool {
-        self.file_type == ET_REL
+        self.file_type == elf::ET_REL
     }
 
     pub fn damaged(&self, offset: u64, cause: impl Into<String>) -> Error {
@@ -148,7 +131,7 @@ impl Elf {
 
     /// A section's bytes; none if it takes no room in the file.
     pub fn data(&self, section: &Section) -> Result<Blob> {
-        if section.kind == SHT_NOBITS {
+        if section.kind == elf::SHT_NOBITS {
             return self.blob.slice(0, 0, "section");
         }
         self.blob.slice(section.offset, section.size, &format!("section `{}`", section.name.escape_debug()))
@@ -180,34 +163,36 @@ impl Elf {
     /// The symbol table, or the dynamic one of a stripped file, with the null symbol first.
     pub fn symbols(&self) -> Result<Vec<Symbol>> {
         let find = |kind| self.sections.iter().position(|section| section.kind == kind);
-        let Some(index) = find(SHT_SYMTAB).or_else(|| find(SHT_DYNSYM)) else { return Ok(Vec::new()) };
+        let Some(index) = find(elf::SHT_SYMTAB).or_else(|| find(elf::SHT_DYNSYM)) else {
+            return Ok(Vec::new());
+        };
         let section = &self.sections[index];
         let (table, names) = (self.data(section)?, self.string_table(section.link, section.offset)?);
         let mut names = Strings::new(&names)?;
         let large_indices = self.large_indices(index)?;
         let read = |(number, bytes): (usize, &[u8])| {
             let mut fields = Fields(bytes);
-            let (name, info, other) = (names.get(fields.u32())?, fields.u8(), fields.u8());
-            let place = match fields.u16() {
-                0 => Place::Undefined,
-                SHN_COMMON => Place::Common,
-                SHN_XINDEX => Place::Section(Fields(&large_indices).skip(number * 4).u32() as usize),
-                SHN_LORESERVE.. => Place::Other,
-                index => Place::Section(index.into()),
+            let (name, info, other) = (names.get(fields.u32())?, SymbolInfo(fields.u8()), fields.u8());
+            let place = match SymbolSection(fields.u16()) {
+                elf::SHN_UNDEF => Place::Undefined,
+                elf::SHN_COMMON => Place::Common,
+                elf::SHN_XINDEX => Place::Section(Fields(&large_indices).skip(number * 4).u32() as usize),
+                SymbolSection(elf::SHN_LORESERVE..) => Place::Other,
+                SymbolSection(index) => Place::Section(index.into()),
             };
             if matches!(place, Place::Section(index) if index >= self.sections.len()) {
                 return Err(
                     table.damaged((number * SYMBOL_BYTES) as u64, "a symbol's section does not exist")
                 );
             }
-            let binding = match info >> 4 {
-                0 => Binding::Local,
-                1 => Binding::Global,
+            let binding = match info.st_bind() {
+                elf::STB_LOCAL => Binding::Local,
+                elf::STB_GLOBAL => Binding::Global,
                 _ => Binding::Weak,
             };
             Ok(Symbol {
                 name,
-                kind: info & 0xf,
+                kind: info.st_type(),
                 binding,
                 other,
                 place,
@@ -223,7 +208,7 @@ impl Elf {
         match self
             .sections
             .iter()
-            .find(|section| section.kind == SHT_SYMTAB_SHNDX && section.link as usize == table)
+            .find(|section| section.kind == elf::SHT_SYMTAB_SHNDX && section.link as usize == table)
         {
             Some(section) => Ok(self.data(section)?.contents()?.into_owned()),
             None => Ok(Vec::new()),
@@ -235,15 +220,16 @@ impl Elf {
         let mut relocations = Vec::new();
         for section in &self.sections {
             let entry_bytes = match section.kind {
-                SHT_REL => 16,
-                SHT_RELA => 24,
+                elf::SHT_REL => 16,
+                elf::SHT_RELA => 24,
                 _ => continue,
             };
-            if if self.is_relocatable() {
+            let applies = if self.is_relocatable() {
                 section.info as usize == index
             } else {
-                section.flags & SHF_ALLOC != 0
-            } {
+                section.flags.contains(elf::SHF_ALLOC)
+            };
+            if applies {
                 relocations.extend(self.data(section)?.contents()?.chunks_exact(entry_bytes).map(|bytes| {
                     let mut fields = Fields(bytes);
                     let (offset, symbol) = (fields.u64(), fields.skip(4).u32() as usize);
@@ -268,8 +254,8 @@ impl Section {
         Self {
             name: String::new(),
             name_offset: fields.u32(),
-            kind: fields.u32(),
-            flags: fields.u64(),
+            kind: SectionType(fields.u32()),
+            flags: SectionFlags(fields.u64()),
             address: fields.u64(),
             offset: fields.u64(),
             size: fields.u64(),

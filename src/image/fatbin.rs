@@ -2,10 +2,10 @@
 
 use super::arch::{Scope, Sm};
 use super::compression::{Compressed, Compression};
-use super::fields::{Fields, tail};
 use super::{Arch, Container, Elf, Format, Image, Origin, Payload, check_count, cubin, ptx};
-use crate::blob::{Blob, Pieces};
-use crate::error::{Diagnostic, Result};
+use crate::support::blob::{Blob, Pieces};
+use crate::support::error::{Diagnostic, Result};
+use crate::support::fields::{Fields, tail};
 
 pub const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
 const VERSION: u16 = 1;

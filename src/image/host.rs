@@ -1,9 +1,10 @@
 //! What a host object brings to the device link.
 
-use super::elf::{self, Elf, Place};
+use super::elf::{Elf, Place};
 use super::{Binding, Image, all_images, bundle, offload_binary, read_each};
-use crate::blob::Blob;
-use crate::error::{Diagnostic, Result};
+use crate::cpu::HOST;
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Result};
 
 /// Where `fatlink --rdc` keeps a unit's relocatable device code.
 pub const RECORD_SECTION: &str = ".fatlink.rdc";
@@ -37,8 +38,9 @@ pub struct HostObject {
 
 pub fn read_host_object(blob: &Blob) -> Result<HostObject> {
     let elf = Elf::parse(blob)?;
-    if elf.machine != elf::EM_X86_64 {
-        let message = format!("{}: not an x86_64 object: its ELF machine is {}", blob.name(), elf.machine);
+    if elf.machine != HOST.elf_machine {
+        let message =
+            format!("{}: not an {} object: its ELF machine is {}", blob.name(), HOST.name, elf.machine.0);
         return Err(Diagnostic::new(message).into());
     }
     if !elf.is_relocatable() {

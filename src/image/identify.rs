@@ -1,9 +1,10 @@
 //! Tells a file's kind from its contents.
 
-use super::fields::{Fields, until_nul};
 use super::{archive, bundle, elf, fatbin, offload_binary, ptx};
-use crate::blob::Blob;
-use crate::error::Result;
+use crate::support::blob::Blob;
+use crate::support::error::Result;
+use crate::support::fields::{Fields, until_nul};
+use object::elf::{ELFMAG, EM_AMDGPU, EM_CUDA, Machine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -56,10 +57,10 @@ pub fn identify(blob: &Blob) -> Result<FileKind> {
     if let Some(&(_, kind)) = MAGICS.iter().find(|(magic, _)| head.starts_with(magic)) {
         return Ok(kind);
     }
-    if head.starts_with(&elf::MAGIC) {
-        return Ok(match Fields(&head).skip(elf::MACHINE_OFFSET).u16() {
-            elf::EM_CUDA => FileKind::Cubin,
-            elf::EM_AMDGPU => FileKind::CodeObject,
+    if head.starts_with(&ELFMAG) {
+        return Ok(match Machine(Fields(&head).skip(elf::MACHINE_OFFSET).u16()) {
+            EM_CUDA => FileKind::Cubin,
+            EM_AMDGPU => FileKind::CodeObject,
             _ => FileKind::HostElf,
         });
     }

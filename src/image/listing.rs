@@ -1,8 +1,8 @@
 //! What an image defines and needs, as plain data.
 
 use super::{Arch, Elf, Format, Image, code_object, cubin, ptx};
-use crate::blob::Blob;
-use crate::error::Result;
+use crate::support::blob::Blob;
+use crate::support::error::Result;
 
 #[derive(Clone, Debug)]
 pub struct Listing {

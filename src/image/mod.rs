@@ -12,7 +12,6 @@ mod compression;
 mod cubin;
 mod elf;
 mod fatbin;
-mod fields;
 mod host;
 mod identify;
 mod listing;
@@ -35,9 +34,9 @@ pub use listing::{
 };
 pub use ptx::DEBUG_OPTIONS as PTX_DEBUG_OPTIONS;
 
-use crate::blob::{Blob, Pieces};
-use crate::error::{Diagnostic, Result};
-use crate::limits;
+use crate::support::blob::{Blob, Pieces};
+use crate::support::error::{Diagnostic, Result};
+use crate::support::{fields, limits};
 use compression::Compressed;
 use std::sync::Arc;
 

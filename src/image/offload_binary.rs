@@ -1,9 +1,9 @@
 //! LLVM's offload binary (`llvm/Object/OffloadBinary.h`): one image and a few named strings.
 
-use super::fields::{Fields, tail, until_nul};
 use super::{Arch, Container, FileKind, Image, fatbin, identify};
-use crate::blob::Blob;
-use crate::error::Result;
+use crate::support::blob::Blob;
+use crate::support::error::Result;
+use crate::support::fields::{Fields, tail, until_nul};
 
 pub const MAGIC: [u8; 4] = [0x10, 0xff, 0x10, 0xad];
 const VERSION: u32 = 1;

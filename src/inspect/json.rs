@@ -1,12 +1,12 @@
 //! The `--json` view. docs/inspect.md describes it; a change other than a new field needs a new `VERSION`.
 
-use super::catalogue::{Code, File, Module};
-use super::gather::{Registration, Unit};
+use super::file::{File, ImageSummary, Module};
+use super::gather::Unit;
 use super::selection::Selection;
 use super::text::{entry_kind_name, format_name, kind_name};
 use crate::check::Findings;
-use crate::error::Diagnostic;
 use crate::image::{Arch, Binding, Compression, SymbolKind};
+use crate::support::error::Diagnostic;
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -118,19 +118,19 @@ impl<'a> Builder<'a> {
             runtime: unit.runtime.name,
             module: unit.module,
             priority: unit.registration.map(|registration| registration.priority),
-            initialisation_priority: unit.registration.and_then(Registration::initialisation_priority),
+            initialisation_priority: unit.initialisation_priority(),
             entries: entries.collect(),
         }
     }
 
     fn module(&self, module: &'a Module) -> ModuleRecord<'a> {
-        let images = self.selection.images(module).map(|code| self.image(code)).collect();
+        let images = self.selection.images(module).map(|image| self.image(image)).collect();
         ModuleRecord { source: &module.source, section: module.section.as_deref(), images }
     }
 
-    fn image(&self, code: &'a Code) -> ImageRecord<'a> {
+    fn image(&self, image: &'a ImageSummary) -> ImageRecord<'a> {
         let (mut kernels, mut variables) = (Vec::new(), Vec::new());
-        for (name, symbol) in self.selection.symbols(self.file, code) {
+        for (name, symbol) in self.selection.symbols(self.file, image) {
             let list = if symbol.kind == SymbolKind::Kernel { &mut kernels } else { &mut variables };
             list.push(SymbolRecord {
                 name,
@@ -142,15 +142,15 @@ impl<'a> Builder<'a> {
             });
         }
         ImageRecord {
-            arch: code.listing.arch.as_ref().map(Arch::to_string),
-            format: format_name(code.listing.format),
-            relocatable: code.listing.relocatable,
-            compression: code.compression.map(Compression::name),
-            stored_size: code.stored_size,
-            size: code.size,
+            arch: image.listing.arch.as_ref().map(Arch::to_string),
+            format: format_name(image.listing.format),
+            relocatable: image.listing.relocatable,
+            compression: image.compression.map(Compression::name),
+            stored_size: image.stored_size,
+            size: image.size,
             kernels,
             variables,
-            undefined: &code.listing.undefined,
+            undefined: &image.listing.undefined,
         }
     }
 }

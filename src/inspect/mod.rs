@@ -1,9 +1,9 @@
 //! `fatlink inspect`: shows the device code in any file, and checks that it suits a GPU.
 //!
-//! `gather` finds the images and host units, `catalogue` reads them, and the other modules each
+//! `gather` finds the images and host units, `file` reads them, and the other modules each
 //! present or judge the result.
 
-mod catalogue;
+mod file;
 mod gather;
 mod json;
 mod recheck;
@@ -13,11 +13,12 @@ mod summary;
 mod symbols;
 mod text;
 
-use crate::check::Exemptions;
-use crate::console;
-use crate::error::{Error, Result};
+use crate::abi::exemptions::Exemptions;
 use crate::image::Arch;
-use catalogue::File;
+use crate::support::console;
+use crate::support::error::{Error, Result};
+use crate::support::jobs::Jobs;
+use file::File;
 use selection::Selection;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -49,8 +50,10 @@ fn parse_arch(text: &str) -> Result<Arch, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let jobs = Jobs::new(None);
     let exemptions = Exemptions::new(&args.allow_missing);
-    let files = args.files.iter().map(|path| File::read(path, &exemptions)).collect::<Result<Vec<_>>>()?;
+    let files =
+        args.files.iter().map(|path| File::read(path, &exemptions, &jobs)).collect::<Result<Vec<_>>>()?;
     match print(&files, args) {
         // A pager or `head` has seen enough; the verdict still counts.
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {}

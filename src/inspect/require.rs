@@ -3,10 +3,10 @@
 //! A runtime loads one image of each module, the closest match, and looks for kernels only there.
 //! So a kernel that another suitable image has can still be missing.
 
-use super::catalogue::{File, Module};
+use super::file::{File, Module};
 use super::text::{count, printable, target_name};
-use crate::error::Diagnostic;
 use crate::image::{Arch, Format, Listing, SymbolKind, Vendor};
+use crate::support::error::Diagnostic;
 use std::collections::BTreeSet;
 
 pub fn check(files: &[File], gpu: &Arch) -> Vec<Diagnostic> {
@@ -15,7 +15,7 @@ pub fn check(files: &[File], gpu: &Arch) -> Vec<Diagnostic> {
         return vec![Diagnostic::new(format!("{}: no device code to run on {gpu}", names.join(", ")))];
     }
     let is_for_vendor = |module: &Module| {
-        listings(module).filter_map(|code| code.arch.as_ref()).any(|arch| arch.vendor() == gpu.vendor())
+        listings(module).filter_map(|image| image.arch.as_ref()).any(|arch| arch.vendor() == gpu.vendor())
     };
     let mut findings = Vec::new();
     for file in files {
@@ -29,23 +29,23 @@ pub fn check(files: &[File], gpu: &Arch) -> Vec<Diagnostic> {
 }
 
 fn check_module(file: &File, index: usize, module: &Module, gpu: &Arch) -> Option<Diagnostic> {
-    let best = listings(module).filter(|code| suits(code, gpu)).max_by_key(|code| preference(code));
-    if best.is_some_and(|code| code.format == Format::Opaque) {
+    let best = listings(module).filter(|image| suits(image, gpu)).max_by_key(|image| preference(image));
+    if best.is_some_and(|image| image.format == Format::Opaque) {
         return None;
     }
     // Relocatable code may come as several images for one target.
-    let loaded = listings(module).filter(|code| Some(preference(code)) == best.map(preference));
+    let loaded = listings(module).filter(|image| Some(preference(image)) == best.map(preference));
     let available: foldhash::HashSet<_> = loaded.flat_map(kernels).collect();
     let missing = listings(module).flat_map(kernels).filter(|name| !available.contains(name));
     let missing: BTreeSet<_> = missing.map(|name| (file.demangled(name), name)).collect();
     let subject = match missing.len() {
-        0 if best.is_none() && listings(module).any(|code| code.format == Format::Opaque) => {
+        0 if best.is_none() && listings(module).any(|image| image.format == Format::Opaque) => {
             "the code".to_owned()
         }
         0 => return None,
         number => count(number, "kernel"),
     };
-    let targets: BTreeSet<_> = listings(module).map(|code| (code.arch.as_ref(), code.format)).collect();
+    let targets: BTreeSet<_> = listings(module).map(|image| (image.arch.as_ref(), image.format)).collect();
     let targets: Vec<_> = targets.into_iter().map(|(arch, format)| target_name(arch, format)).collect();
     let message = format!(
         "{}: {subject} of module {index} ({}) cannot run on {gpu}",
@@ -59,7 +59,7 @@ fn check_module(file: &File, index: usize, module: &Module, gpu: &Arch) -> Optio
 }
 
 fn listings(module: &Module) -> impl Iterator<Item = &Listing> {
-    module.images.iter().map(|code| &code.listing)
+    module.images.iter().map(|image| &image.listing)
 }
 
 fn kernels(listing: &Listing) -> impl Iterator<Item = &str> {
@@ -70,10 +70,10 @@ fn kernels(listing: &Listing) -> impl Iterator<Item = &str> {
         .map(|(name, _)| name.as_str())
 }
 
-fn suits(code: &Listing, gpu: &Arch) -> bool {
+fn suits(image: &Listing, gpu: &Arch) -> bool {
     // IR is compiled to machine code for its own architecture before any GPU sees it.
-    let format = if code.format == Format::Ir { Format::Cubin } else { code.format };
-    match &code.arch {
+    let format = if image.format == Format::Ir { Format::Cubin } else { image.format };
+    match &image.arch {
         Some(arch) => arch.runs_on(format, gpu),
         // SPIR-V, which only HIP loads.
         None => format == Format::Opaque && gpu.vendor() == Vendor::Amd,
@@ -81,19 +81,19 @@ fn suits(code: &Listing, gpu: &Arch) -> bool {
 }
 
 /// Machine code before code that the driver compiles; then the newest or most specific target.
-fn preference(code: &Listing) -> (std::cmp::Reverse<Format>, Option<&Arch>) {
-    (std::cmp::Reverse(code.format), code.arch.as_ref())
+fn preference(image: &Listing) -> (std::cmp::Reverse<Format>, Option<&Arch>) {
+    (std::cmp::Reverse(image.format), image.arch.as_ref())
 }
 
 fn advice(module: &Module, best: Option<&Listing>, gpu: &Arch) -> String {
-    if let Some(code) = best {
+    if let Some(image) = best {
         return format!(
             "{gpu} loads the {} image, which lacks them",
-            target_name(code.arch.as_ref(), code.format)
+            target_name(image.arch.as_ref(), image.format)
         );
     }
     let near_miss = listings(module)
-        .filter_map(|code| code.arch.as_ref())
+        .filter_map(|image| image.arch.as_ref())
         .find(|arch| arch.processor() == gpu.processor());
     match near_miss {
         Some(arch) => format!(

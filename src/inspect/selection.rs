@@ -1,9 +1,9 @@
 //! The options that narrow what is shown. They never change a verdict.
 
-use super::catalogue::{Code, File, Module};
+use super::file::{File, ImageSummary, Module};
 use super::gather::Unit;
+use crate::abi::inventory::{Entry, Kind};
 use crate::image::{Arch, Symbol, SymbolKind};
-use crate::inventory::{Entry, Kind};
 
 #[derive(Debug, clap::Args)]
 pub struct Selection {
@@ -33,18 +33,18 @@ impl Selection {
         self.list || self.kernels || self.variables || !self.filter.is_empty()
     }
 
-    pub fn images<'a>(&self, module: &'a Module) -> impl Iterator<Item = &'a Code> {
+    pub fn images<'a>(&self, module: &'a Module) -> impl Iterator<Item = &'a ImageSummary> {
         let is_selected =
             |arch: &Arch| self.arch.iter().any(|wanted| wanted == arch || is_processor_of(wanted, arch));
         module
             .images
             .iter()
-            .filter(move |code| self.arch.is_empty() || code.listing.arch.as_ref().is_some_and(is_selected))
+            .filter(move |image| self.arch.is_empty() || image.listing.arch.as_ref().is_some_and(is_selected))
     }
 
     /// An image's kernels and variables, by name.
-    pub fn symbols<'a>(&self, file: &File, code: &'a Code) -> Vec<(&'a str, &'a Symbol)> {
-        let symbols = code.listing.symbols.iter().map(|(name, symbol)| (name.as_str(), symbol));
+    pub fn symbols<'a>(&self, file: &File, image: &'a ImageSummary) -> Vec<(&'a str, &'a Symbol)> {
+        let symbols = image.listing.symbols.iter().map(|(name, symbol)| (name.as_str(), symbol));
         let mut symbols: Vec<_> = symbols
             .filter(|(_, symbol)| symbol.kind != SymbolKind::Function)
             .filter(|(name, symbol)| self.includes(file, name, symbol.kind == SymbolKind::Kernel))

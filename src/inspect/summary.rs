@@ -1,12 +1,12 @@
 //! The default view: one screen for a file.
 
-use super::catalogue::{Code, File};
+use super::file::{File, ImageSummary};
 use super::gather::Unit;
 use super::selection::Selection;
 use super::text::Column::{Left, Right};
 use super::text::{bytes, count, format_name, table, target_name};
+use crate::abi::inventory::Kind;
 use crate::image::{Format, Symbol, SymbolKind};
-use crate::inventory::Kind;
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,7 +26,7 @@ fn device_code(output: &mut impl Write, file: &File, selection: &Selection) -> i
     if images.is_empty() {
         return writeln!(output, "{}: {}, no device code", file.name, bytes(file.size));
     }
-    let stored: u64 = images.iter().map(|code| code.stored_size).sum();
+    let stored: u64 = images.iter().map(|image| image.stored_size).sum();
     writeln!(output, "{}: {}, of which {} is device code", file.name, bytes(file.size), bytes(stored))?;
     let modules = file.modules.iter().filter(|module| selection.images(module).next().is_some()).count();
     writeln!(
@@ -41,30 +41,33 @@ fn device_code(output: &mut impl Write, file: &File, selection: &Selection) -> i
     largest_kernels(output, file, &images)
 }
 
-fn symbols<'a>(code: &'a Code, kinds: &[SymbolKind]) -> impl Iterator<Item = (&'a String, &'a Symbol)> {
-    code.listing.symbols.iter().filter(|(_, symbol)| kinds.contains(&symbol.kind))
+fn symbols<'a>(
+    image: &'a ImageSummary,
+    kinds: &[SymbolKind],
+) -> impl Iterator<Item = (&'a String, &'a Symbol)> {
+    image.listing.symbols.iter().filter(|(_, symbol)| kinds.contains(&symbol.kind))
 }
 
-fn distinct(images: &[&Code], kinds: &[SymbolKind]) -> usize {
-    images.iter().flat_map(|code| symbols(code, kinds)).map(|(name, _)| name).collect::<HashSet<_>>().len()
+fn distinct(images: &[&ImageSummary], kinds: &[SymbolKind]) -> usize {
+    images.iter().flat_map(|image| symbols(image, kinds)).map(|(name, _)| name).collect::<HashSet<_>>().len()
 }
 
-fn architectures(output: &mut impl Write, images: &[&Code], total: u64) -> io::Result<()> {
+fn architectures(output: &mut impl Write, images: &[&ImageSummary], total: u64) -> io::Result<()> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for &code in images {
-        groups.entry((code.listing.arch.as_ref(), code.listing.format)).or_default().push(code);
+    for &image in images {
+        groups.entry((image.listing.arch.as_ref(), image.listing.format)).or_default().push(image);
     }
-    let row = |((arch, format), images): (_, Vec<&Code>)| {
-        let stored: u64 = images.iter().map(|code| code.stored_size).sum();
+    let row = |((arch, format), images): (_, Vec<&ImageSummary>)| {
+        let stored: u64 = images.iter().map(|image| image.stored_size).sum();
         let methods: BTreeSet<_> =
-            images.iter().map(|code| code.compression.map_or("none", |method| method.name())).collect();
+            images.iter().map(|image| image.compression.map_or("none", |method| method.name())).collect();
         let share = stored as f64 / total.max(1) as f64;
         [
             target_name(arch, format),
             format_name(format).to_owned(),
             images.len().to_string(),
             distinct(&images, &[SymbolKind::Kernel]).to_string(),
-            bytes(images.iter().map(|code| code.size).fold(0, u64::saturating_add)),
+            bytes(images.iter().map(|image| image.size).fold(0, u64::saturating_add)),
             bytes(stored),
             Vec::from_iter(methods).join(","),
             format!("{:>3.0}% {}", share * 100.0, "█".repeat((share * BAR_WIDTH).ceil() as usize)),
@@ -84,11 +87,11 @@ fn architectures(output: &mut impl Write, images: &[&Code], total: u64) -> io::R
 }
 
 /// Each kernel counts once, at its largest machine code; PTX text only where there is no other.
-fn largest_kernels(output: &mut impl Write, file: &File, images: &[&Code]) -> io::Result<()> {
+fn largest_kernels(output: &mut impl Write, file: &File, images: &[&ImageSummary]) -> io::Result<()> {
     let mut largest = HashMap::default();
-    for code in images {
-        let (format, arch) = (code.listing.format, code.listing.arch.as_ref());
-        for (name, kernel) in symbols(code, &[SymbolKind::Kernel]).filter(|(_, kernel)| kernel.size > 0) {
+    for image in images {
+        let (format, arch) = (image.listing.format, image.listing.arch.as_ref());
+        for (name, kernel) in symbols(image, &[SymbolKind::Kernel]).filter(|(_, kernel)| kernel.size > 0) {
             let candidate = (Reverse(format), kernel.size, arch);
             let best = largest.entry(name).or_insert(candidate);
             *best = candidate.max(*best);
@@ -115,7 +118,7 @@ fn host_units(output: &mut impl Write, file: &File) -> io::Result<()> {
         let entries = |wanted: fn(Kind) -> bool| {
             units.iter().flat_map(|unit| &unit.entries).filter(|entry| wanted(entry.kind)).count().to_string()
         };
-        let initialisation = units.iter().find_map(|unit| unit.registration?.initialisation_priority());
+        let initialisation = units.iter().find_map(|unit| unit.initialisation_priority());
         [
             runtime.to_owned(),
             units.len().to_string(),
@@ -145,8 +148,9 @@ fn host_units(output: &mut impl Write, file: &File) -> io::Result<()> {
 }
 
 fn verdict(file: &File) -> &'static str {
-    let is_readable =
-        |module: usize| file.modules[module].images.iter().any(|code| code.listing.format != Format::Opaque);
+    let is_readable = |module: usize| {
+        file.modules[module].images.iter().any(|image| image.listing.format != Format::Opaque)
+    };
     let mut registering =
         file.units.iter().filter(|unit| unit.registration.is_some() && !unit.entries.is_empty());
     if !file.findings.errors.is_empty() {

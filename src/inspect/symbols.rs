@@ -1,11 +1,11 @@
 //! The list view: a line for each kernel and variable.
 
-use super::catalogue::{File, Module};
+use super::file::{File, Module};
 use super::gather::Unit;
 use super::selection::Selection;
 use super::text::Column::{Left, Right};
 use super::text::{entry_kind_name, kind_name, optional, table, target_name};
-use crate::inventory::{Entry, Kind};
+use crate::abi::inventory::{Entry, Kind};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
@@ -51,10 +51,10 @@ fn entry_rows(file: &File, unit: &Unit, selection: &Selection) -> Vec<[String; 5
 fn rows(file: &File, index: usize, module: &Module, selection: &Selection) -> Vec<[String; 5]> {
     let mut symbols = BTreeMap::<_, (u64, BTreeSet<_>)>::new();
     let mut all_targets = BTreeSet::new();
-    for code in selection.images(module) {
-        let target = (code.listing.arch.as_ref(), code.listing.format);
+    for image in selection.images(module) {
+        let target = (image.listing.arch.as_ref(), image.listing.format);
         all_targets.insert(target);
-        for (name, symbol) in selection.symbols(file, code) {
+        for (name, symbol) in selection.symbols(file, image) {
             let (size, targets) = symbols.entry((kind_name(symbol), file.demangled(name), name)).or_default();
             *size = symbol.size.max(*size);
             targets.insert(target);

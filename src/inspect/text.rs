@@ -1,7 +1,7 @@
 //! Words, sizes and tables for people to read.
 
+use crate::abi::inventory::{Entry, Kind};
 use crate::image::{Arch, Format, Symbol, SymbolKind};
-use crate::inventory::{Entry, Kind};
 use std::io::{self, Write};
 
 pub fn format_name(format: Format) -> &'static str {

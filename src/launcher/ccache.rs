@@ -3,9 +3,9 @@
 //! ccache leaves its prefix command out of the hash, so a namespace keeps fatlink's objects apart
 //! from clang's own and from those made with other options.
 
-use crate::error::Result;
 use crate::options::{DEFAULT_PRIORITY, Options};
-use crate::{process, words};
+use crate::support::error::Result;
+use crate::support::{process, words};
 use clap::ValueEnum;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -33,8 +33,8 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
     // ccache splits its prefix at spaces and takes each word for a program. So it gets a name for
     // fatlink that has no spaces, and the other words go round it.
     let itself = format!("/proc/{}/exe", std::process::id());
-    let jobs = format!("--jobs={}", options.job_count());
-    let arguments = ["cc", &jobs].into_iter().chain(settings.iter().map(String::as_str));
+    let jobs = options.jobs.map(|jobs| format!("--jobs={jobs}"));
+    let arguments = ["cc"].into_iter().chain(jobs.iter().chain(&settings).map(String::as_str));
     let arguments = OsString::from_vec(words::join(arguments.map(OsStr::new)));
 
     let mut ccache = Command::new(&command[0]);

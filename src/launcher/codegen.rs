@@ -1,8 +1,10 @@
 //! Takes over from a cc1 job what its back end would have been told, and IR does not record.
 
 use super::job::Job;
-use crate::error::Diagnostic;
+use crate::image::Arch;
 use crate::options::{Codegen, DebugCompression, Emit, SplitDwarf};
+use crate::support::error::Diagnostic;
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -92,10 +94,7 @@ pub fn warnings(job: &Job) -> impl Iterator<Item = Diagnostic> {
 
 /// The processor with, for AMD, the features that are part of a target id: `gfx90a:xnack+`.
 pub fn architecture(job: &Job) -> String {
-    let mut name = job.value("-target-cpu").unwrap_or_default().to_string_lossy().into_owned();
-    for feature in ["sramecc", "xnack"] {
-        let settings = job.values("-target-feature").filter_map(|word| word.to_str()?.strip_suffix(feature));
-        name.extend(settings.last().map(|sign| format!(":{feature}{sign}")));
-    }
-    name
+    let processor = job.value("-target-cpu").unwrap_or_default().to_string_lossy();
+    let features = job.values("-target-feature").filter_map(OsStr::to_str);
+    Arch::from_llvm(&processor, features).map_or_else(|| processor.to_string(), |arch| arch.to_string())
 }

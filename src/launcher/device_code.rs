@@ -4,7 +4,7 @@
 //! that would have packaged or linked them are left out.
 
 use super::codegen;
-use super::listing::{Listed, Side};
+use super::job_list::{JobNode, Side};
 use crate::options::Emit;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -26,40 +26,39 @@ pub struct DeviceCode {
 }
 
 impl DeviceCode {
-    pub fn find(jobs: &[Listed], rdc: bool) -> Self {
+    pub fn find(jobs: &[JobNode], rdc: bool) -> Self {
         let mut code = Self::default();
         // With -S or -emit-llvm, clang runs no ptxas, and embeds a fatbin without machine code.
-        let is_cuda = jobs.iter().any(|listed| codegen::targets_nvidia(&listed.job));
-        let is_for_lto = |listed: &Listed| listed.side == Some(Side::Device) && listed.job.has("-flto-unit");
-        if is_cuda && !jobs.iter().any(|listed| listed.job.is_ptxas() || is_for_lto(listed)) {
+        let is_cuda = jobs.iter().any(|node| codegen::targets_nvidia(&node.job));
+        let is_for_lto = |node: &JobNode| node.side == Some(Side::Device) && node.job.has("-flto-unit");
+        if is_cuda && !jobs.iter().any(|node| node.job.is_ptxas() || is_for_lto(node)) {
             return code;
         }
-        for (index, listed) in jobs.iter().enumerate() {
-            if !rdc && let Some(image) = listed.job.value("-fcuda-include-gpubinary") {
-                code.add(listed, image.into(), None);
-            } else if rdc && code.is_packaging(listed, jobs) {
+        for (index, node) in jobs.iter().enumerate() {
+            if !rdc && let Some(image) = node.job.value("-fcuda-include-gpubinary") {
+                code.add(node, image.into(), None);
+            } else if rdc && code.is_packaging(node, jobs) {
                 code.packaging.insert(index);
-                code.add_inputs(listed, jobs);
+                code.add_inputs(node, jobs);
             }
         }
         code
     }
 
-    fn is_packaging(&self, listed: &Listed, jobs: &[Listed]) -> bool {
+    fn is_packaging(&self, node: &JobNode, jobs: &[JobNode]) -> bool {
         let is_device_code = |&input: &usize| {
             self.packaging.contains(&input)
                 || jobs[input].side == Some(Side::Device)
                 || jobs[input].job.is_ptxas()
         };
         // HIP's assembler job names the bundle only inside its source.
-        let embeds_bundle =
-            listed.job.files().any(|file| Path::new(file).extension() == Some("mcin".as_ref()));
-        listed.side.is_none()
-            && !listed.job.is_ptxas()
-            && (embeds_bundle || listed.inputs.iter().any(is_device_code))
+        let embeds_bundle = node.job.files().any(|file| Path::new(file).extension() == Some("mcin".as_ref()));
+        node.side.is_none()
+            && !node.job.is_ptxas()
+            && (embeds_bundle || node.inputs.iter().any(is_device_code))
     }
 
-    fn add_inputs(&mut self, packager: &Listed, jobs: &[Listed]) {
+    fn add_inputs(&mut self, packager: &JobNode, jobs: &[JobNode]) {
         for &index in &packager.inputs {
             let (input, path) = (&jobs[index], jobs[index].job.output());
             match (input.side, codegen::form(&input.job)) {
@@ -73,7 +72,7 @@ impl DeviceCode {
         }
     }
 
-    fn add(&mut self, listed: &Listed, path: PathBuf, architecture: Option<String>) {
-        self.by_source.entry(listed.source.clone()).or_default().push(DeviceFile { path, architecture });
+    fn add(&mut self, node: &JobNode, path: PathBuf, architecture: Option<String>) {
+        self.by_source.entry(node.source.clone()).or_default().push(DeviceFile { path, architecture });
     }
 }

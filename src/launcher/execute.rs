@@ -4,16 +4,18 @@ use super::device_code::DeviceFile;
 use super::job::Job;
 use super::link_line::LinkLine;
 use super::plan::{Plan, Step, Work};
-use super::slots::Slots;
 use super::transcript::Transcript;
 use super::{exit_code, header};
-use crate::blob::Blob;
-use crate::cleanup::Scratch;
-use crate::error::{Diagnostic, Error, Result};
+use crate::api::Link;
+use crate::driver::Group;
 use crate::image::Arch;
-use crate::input::Input;
-use crate::link::{Group, Link};
-use crate::{console, device, llvm, output, parallel, process};
+use crate::support::blob::Blob;
+use crate::support::cleanup::Scratch;
+use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::input::Input;
+use crate::support::jobs::Jobs;
+use crate::support::{console, jobs, output, process};
+use crate::{device, llvm};
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -37,7 +39,7 @@ impl Outcome {
     }
 }
 
-pub fn run(plan: &Plan, slots: &Slots, scratch: &Scratch) -> Result<ExitCode> {
+pub fn run(plan: &Plan, jobs: &Jobs, scratch: &Scratch) -> Result<ExitCode> {
     let _ = io::stderr().write_all(&plan.messages);
     console::warnings(&plan.warnings);
     llvm::set_llvm_options(&plan.llvm_options);
@@ -49,13 +51,13 @@ pub fn run(plan: &Plan, slots: &Slots, scratch: &Scratch) -> Result<ExitCode> {
         if !prerequisites[index].iter().all(|&earlier| outcomes[earlier].wait().is_success()) {
             return Outcome::Skipped;
         }
-        let _slot = slots.acquire();
+        let _slot = jobs.acquire();
         // Steps before a failed one still run, so that the report does not depend on timing.
         if index > first_failure.load(Ordering::Relaxed) {
             return Outcome::Skipped;
         }
         // Other steps would wait for ever on one that panics.
-        let outcome = catch_unwind(AssertUnwindSafe(|| perform(&plan.steps[index], plan, scratch)))
+        let outcome = catch_unwind(AssertUnwindSafe(|| perform(&plan.steps[index], plan, jobs, scratch)))
             .unwrap_or_else(|_| Err(Diagnostic::new("stopped by the internal error above").into()))
             .unwrap_or_else(Outcome::Failed);
         if !outcome.is_success() {
@@ -64,19 +66,21 @@ pub fn run(plan: &Plan, slots: &Slots, scratch: &Scratch) -> Result<ExitCode> {
         outcome
     };
 
-    thread::scope(|scope| {
-        for (index, outcome) in outcomes.iter().enumerate() {
-            let work = move || drop(outcome.set(attempt(index)));
-            if let Err(cause) =
-                thread::Builder::new().stack_size(parallel::STACK_BYTES).spawn_scoped(scope, work)
-            {
-                let _ = outcome.set(Outcome::Failed(Error::io("start", "a thread")(cause)));
+    jobs.while_waiting(|| {
+        thread::scope(|scope| {
+            for (index, outcome) in outcomes.iter().enumerate() {
+                let work = move || drop(outcome.set(attempt(index)));
+                if let Err(cause) =
+                    thread::Builder::new().stack_size(jobs::STACK_BYTES).spawn_scoped(scope, work)
+                {
+                    let _ = outcome.set(Outcome::Failed(Error::io("start", "a thread")(cause)));
+                }
             }
-        }
-        let mut transcript = Transcript::new(scratch.path());
-        let mut reports = plan.steps.iter().zip(&outcomes);
-        let failure = reports.find_map(|(step, outcome)| report(step, outcome.wait(), &mut transcript));
-        Ok(failure.unwrap_or(ExitCode::SUCCESS))
+            let mut transcript = Transcript::new(scratch.path());
+            let mut reports = plan.steps.iter().zip(&outcomes);
+            let failure = reports.find_map(|(step, outcome)| report(step, outcome.wait(), &mut transcript));
+            Ok(failure.unwrap_or(ExitCode::SUCCESS))
+        })
     })
 }
 
@@ -116,18 +120,18 @@ fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
             let devices = devices.iter().map(|device| device.path.as_ref());
             (devices.chain([bitcode.as_ref()]).collect(), vec![output.as_ref()])
         }
-        Work::Link(_) => (Vec::new(), Vec::new()),
+        Work::HostLink(_) => (Vec::new(), Vec::new()),
     }
 }
 
-fn perform(step: &Step, plan: &Plan, scratch: &Scratch) -> Result<Outcome> {
+fn perform(step: &Step, plan: &Plan, jobs: &Jobs, scratch: &Scratch) -> Result<Outcome> {
     let open = |path: &Path, name: &str| Ok::<_, Error>(Blob::open(path)?.renamed(name));
     let run = |job: &Job| process::run(&mut job.command(scratch)?, plan.options.verbose).map(Outcome::Ran);
     let device_name = |architecture: &str| format!("{} ({architecture})", step.source);
     match &step.work {
         Work::Run(job) => return run(job),
-        Work::Link(job) => {
-            return run(&LinkLine::read(job, &plan.options)?.complete(&plan.options, scratch)?);
+        Work::HostLink(job) => {
+            return run(&LinkLine::read(job, jobs)?.complete(&plan.options, jobs, scratch)?);
         }
         Work::Dependencies { draft, output } => header::publish_dependencies(draft, output)?,
         Work::DeviceCode { bitcode, architecture, options, output } => {
@@ -149,7 +153,9 @@ fn perform(step: &Step, plan: &Plan, scratch: &Scratch) -> Result<Outcome> {
                 devices: devices.iter().map(device).collect::<Result<_>>()?,
                 device_sources: sources.iter().map(device).collect::<Result<_>>()?,
             };
-            return Ok(Outcome::Done(Link::new(options.clone()).group(group).write(output)?.warnings));
+            return Ok(Outcome::Done(
+                Link::new(options.clone()).group(group).write_within(output, jobs)?.warnings,
+            ));
         }
     }
     Ok(Outcome::Done(Vec::new()))
@@ -177,7 +183,7 @@ fn report(step: &Step, outcome: &Outcome, transcript: &mut Transcript) -> Option
 }
 
 fn explain_failure(step: &Step, status: ExitStatus) {
-    let (Work::Run(job) | Work::Link(job)) = &step.work else { return };
+    let (Work::Run(job) | Work::HostLink(job)) = &step.work else { return };
     if job.is_cc1() && status.code() == Some(1) {
         return;
     }

@@ -4,10 +4,10 @@
 //! and debug information are the same in every run. Dependency files must not list even that name.
 
 use super::job::Job;
-use crate::blob::Blob;
-use crate::cleanup::Scratch;
-use crate::error::{Error, Result};
-use crate::output;
+use crate::support::blob::Blob;
+use crate::support::cleanup::Scratch;
+use crate::support::error::{Error, Result};
+use crate::support::output;
 use memchr::memmem;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

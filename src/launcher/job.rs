@@ -1,8 +1,8 @@
 //! One command line: a compiler command, or one of the jobs that clang makes of it.
 
-use crate::cleanup::Scratch;
-use crate::error::{Error, Result};
-use crate::words;
+use crate::support::cleanup::Scratch;
+use crate::support::error::{Error, Result};
+use crate::support::words;
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;

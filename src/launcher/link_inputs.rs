@@ -1,8 +1,8 @@
 //! Finds the objects and archives on a link line, whether a compiler's or the linker's own.
 
 use super::job::{Job, strip_prefix};
-use crate::blob::Blob;
 use crate::image::{self, Elf, FileKind};
+use crate::support::blob::Blob;
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -66,7 +66,7 @@ fn linker_words(job: &Job) -> Vec<OsString> {
         };
         let parts =
             list.as_bytes().split(|&byte| byte == b',').map(|part| OsStr::from_bytes(part).to_owned());
-        words.extend(crate::words::expand_response_files(parts).unwrap_or_default());
+        words.extend(crate::support::words::expand_response_files(parts).unwrap_or_default());
     }
     words
 }
@@ -106,7 +106,7 @@ pub fn examine(path: PathBuf) -> Option<LinkInput> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cleanup::Scratch;
+    use crate::support::cleanup::Scratch;
 
     #[test]
     fn resolves_libraries_as_a_linker_does() {

@@ -2,14 +2,17 @@
 
 use super::job::{Job, strip_prefix};
 use super::link_inputs::{self, LinkInput};
-use crate::blob::Blob;
-use crate::cleanup::Scratch;
-use crate::error::{Error, Result};
+use crate::abi::runtime;
+use crate::api::Link;
+use crate::driver::Group;
 use crate::image::Elf;
-use crate::link::{Group, Link};
 use crate::options::Options;
-use crate::runtime;
-use crate::{console, rdc};
+use crate::rdc;
+use crate::support::blob::Blob;
+use crate::support::cleanup::Scratch;
+use crate::support::console;
+use crate::support::error::{Error, Result};
+use crate::support::jobs::Jobs;
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -32,10 +35,10 @@ pub struct LinkLine {
 }
 
 impl LinkLine {
-    pub fn read(job: &Job, options: &Options) -> Result<Self> {
+    pub fn read(job: &Job, jobs: &Jobs) -> Result<Self> {
         let files = link_inputs::find(job);
         let paths: Vec<_> = files.iter().map(|file| file.path.as_path()).collect();
-        let needs_device_link = rdc::needs_device_link(&paths, options.job_count())?;
+        let needs_device_link = rdc::needs_device_link(&paths, jobs)?;
         Ok(Self { job: job.clone(), files, needs_device_link })
     }
 
@@ -48,11 +51,11 @@ impl LinkLine {
     }
 
     /// The command with what it lacks, which is made in `scratch`.
-    pub fn complete(mut self, options: &Options, scratch: &Scratch) -> Result<Job> {
+    pub fn complete(mut self, options: &Options, jobs: &Jobs, scratch: &Scratch) -> Result<Job> {
         let mut additions = Vec::new();
         if self.needs_device_link {
             let object = scratch.path().join("device-link.o");
-            self.link_device_code(options, &object)?;
+            self.link_device_code(options, jobs, &object)?;
             leave_device_code_alone(&mut self.job);
             self.files.extend(link_inputs::examine(object.clone()));
             additions.push(object.into());
@@ -68,11 +71,11 @@ impl LinkLine {
         Ok(self.job)
     }
 
-    fn link_device_code(&self, options: &Options, object: &Path) -> Result<()> {
+    fn link_device_code(&self, options: &Options, jobs: &Jobs, object: &Path) -> Result<()> {
         let cuda_path = options.cuda_path.clone().or_else(|| self.job.joined("--cuda-path=").map(Into::into));
         let group = self.files.iter().map(|file| &file.path).fold(Group::new(), Group::host);
         let link = Link::new(Options { cuda_path, rdc: false, ..options.clone() }).group(group);
-        console::warnings(&link.write(object)?.warnings);
+        console::warnings(&link.write_within(object, jobs)?.warnings);
         Ok(())
     }
 }

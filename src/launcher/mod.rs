@@ -10,40 +10,40 @@ mod device_code;
 mod execute;
 mod header;
 mod job;
+mod job_list;
 mod link_inputs;
 mod link_line;
-mod listing;
 mod plan;
 mod request;
-mod slots;
 mod transcript;
 
-use crate::cleanup::{self, Scratch};
-use crate::error::{Error, Result};
 use crate::options::Options;
-use crate::process;
+use crate::support::cleanup::{self, Scratch};
+use crate::support::error::{Error, Result};
+use crate::support::jobs::Jobs;
+use crate::support::process;
 use job::Job;
+use job_list::JobList;
 use link_line::LinkLine;
-use listing::Listing;
 use plan::Plan;
 use request::Request;
-use slots::Slots;
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 
 pub fn run(command: &[OsString], options: &Options) -> Result<ExitCode> {
     if let Some(request) = Request::read(command) {
+        let jobs = &Jobs::new(options.jobs);
         if request.has_gpu_source && ccache::is_program(&command[0]) && !request.links {
             return ccache::run(command, options).map(exit_code);
         }
         if request.has_gpu_source
-            && let Some(code) = compile(&request, options)?
+            && let Some(code) = compile(&request, options, jobs)?
         {
             return Ok(code);
         }
         if request.links
-            && let Some(code) = link(&request.job, options)?
+            && let Some(code) = host_link(&request.job, options, jobs)?
         {
             return Ok(code);
         }
@@ -53,22 +53,21 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitCode> {
 }
 
 /// Gives nothing if clang would not make a host object with device code in it.
-fn compile(request: &Request, options: &Options) -> Result<Option<ExitCode>> {
-    let slots = Slots::new(options.job_count());
+fn compile(request: &Request, options: &Options, jobs: &Jobs) -> Result<Option<ExitCode>> {
     let scratch = Scratch::new()?;
-    let Some(listing) = Listing::ask(request, &scratch)? else { return Ok(None) };
-    let Some(plan) = Plan::new(listing, request, options, &scratch)? else { return Ok(None) };
-    execute::run(&plan, &slots, &scratch).map(Some)
+    let Some(job_list) = JobList::ask(request, &scratch)? else { return Ok(None) };
+    let Some(plan) = Plan::new(job_list, request, options, &scratch)? else { return Ok(None) };
+    execute::run(&plan, jobs, &scratch).map(Some)
 }
 
 /// Gives nothing if the command is complete as it is.
-fn link(job: &Job, options: &Options) -> Result<Option<ExitCode>> {
-    let line = LinkLine::read(job, options)?;
+fn host_link(job: &Job, options: &Options, jobs: &Jobs) -> Result<Option<ExitCode>> {
+    let line = LinkLine::read(job, jobs)?;
     if line.is_complete() {
         return Ok(None);
     }
     let scratch = Scratch::new()?;
-    let job = line.complete(options, &scratch)?;
+    let job = line.complete(options, jobs, &scratch)?;
     Ok(Some(exit_code(process::run_attached(&mut job.command(&scratch)?, options.verbose)?)))
 }
 

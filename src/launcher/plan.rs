@@ -13,11 +13,11 @@ use super::codegen;
 use super::device_code::{DeviceCode, DeviceFile};
 use super::header::Header;
 use super::job::Job;
-use super::listing::{Listed, Listing, Side};
+use super::job_list::{JobList, JobNode, Side};
 use super::request::Request;
-use crate::cleanup::Scratch;
-use crate::error::{Diagnostic, Result};
 use crate::options::{Emit, Options};
+use crate::support::cleanup::Scratch;
+use crate::support::error::{Diagnostic, Result};
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -57,29 +57,29 @@ pub enum Work {
         options: Options,
         output: PathBuf,
     },
-    Link(Job),
+    HostLink(Job),
 }
 
 impl Plan {
     /// Gives nothing unless the jobs make host code that holds device code.
     pub fn new(
-        listing: Listing,
+        job_list: JobList,
         request: &Request,
         options: &Options,
         scratch: &Scratch,
     ) -> Result<Option<Self>> {
-        let mut jobs = listing.jobs;
+        let mut jobs = job_list.jobs;
         let linker = if request.links { jobs.pop().map(|last| last.job) } else { None };
-        let Some(host) = jobs.iter().find(|listed| listed.finishes(Side::Host)) else { return Ok(None) };
+        let Some(host) = jobs.iter().find(|node| node.finishes(Side::Host)) else { return Ok(None) };
         let mut options = options.clone();
-        options.rdc = jobs.iter().any(|listed| listed.side.is_some() && listed.job.has("-fgpu-rdc"));
+        options.rdc = jobs.iter().any(|node| node.side.is_some() && node.job.has("-fgpu-rdc"));
         options.verbose |= request.job.has("-v");
         options.cuda_path = options.cuda_path.or_else(|| toolkit(&jobs));
         let DeviceCode { by_source: devices, packaging, final_names } = DeviceCode::find(&jobs, options.rdc);
         if codegen::form(&host.job).is_none() || host.source == "-" || !devices.contains_key(&host.source) {
             return Ok(None);
         }
-        if options.rdc && jobs.iter().any(|listed| listed.job.has("-fopenmp-is-target-device")) {
+        if options.rdc && jobs.iter().any(|node| node.job.has("-fopenmp-is-target-device")) {
             let message =
                 format!("{}: OpenMP offloading cannot be combined with -fgpu-rdc", host.source.display());
             return Err(Diagnostic::new(message)
@@ -90,16 +90,16 @@ impl Plan {
         let plan = Self {
             steps: Vec::new(),
             llvm_options: llvm_options(&jobs),
-            messages: listing.messages,
+            messages: job_list.messages,
             warnings: codegen::warnings(&host.job).collect(),
             options,
         };
         let linker = linker.map(|mut linker| {
             let gone: HashSet<_> = packaging.iter().flat_map(|&index| jobs[index].job.outputs()).collect();
             linker.arguments.retain(|argument| !gone.contains(argument.as_os_str()));
-            Step { source: String::new(), work: Work::Link(linker) }
+            Step { source: String::new(), work: Work::HostLink(linker) }
         });
-        jobs.iter_mut().for_each(|listed| listed.job.rename_files(|file| final_names.get(file)));
+        jobs.iter_mut().for_each(|node| node.job.rename_files(|file| final_names.get(file)));
         let mut planner = Planner {
             plan,
             devices,
@@ -116,15 +116,14 @@ impl Plan {
     }
 }
 
-fn toolkit(jobs: &[Listed]) -> Option<PathBuf> {
-    let ptxas = jobs.iter().find(|listed| listed.job.is_ptxas())?;
+fn toolkit(jobs: &[JobNode]) -> Option<PathBuf> {
+    let ptxas = jobs.iter().find(|node| node.job.is_ptxas())?;
     Some(Path::new(&ptxas.job.program).parent()?.parent()?.to_owned())
 }
 
-fn llvm_options(jobs: &[Listed]) -> Vec<String> {
+fn llvm_options(jobs: &[JobNode]) -> Vec<String> {
     let mut seen = HashSet::new();
-    let options =
-        jobs.iter().filter(|listed| listed.side.is_some()).flat_map(|listed| listed.job.values("-mllvm"));
+    let options = jobs.iter().filter(|node| node.side.is_some()).flat_map(|node| node.job.values("-mllvm"));
     options
         .filter(|option| seen.insert(*option))
         .map(|option| option.to_string_lossy().into_owned())
@@ -142,21 +141,21 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn add(&mut self, jobs: &[Listed], index: usize) {
-        let listed = &jobs[index];
-        let mut job = listed.job.clone();
+    fn add(&mut self, jobs: &[JobNode], index: usize) {
+        let node = &jobs[index];
+        let mut job = node.job.clone();
         if job.is_cc1() && self.colour {
             job.add(["-fcolor-diagnostics"]);
         }
         let mut after = Vec::new();
-        if let Some(side) = listed.side {
+        if let Some(side) = node.side {
             let temporary = self.scratch.path().join(format!("{index}-ir"));
             after.extend(self.adapt_front_end(&mut job, side, &temporary));
-            if !listed.is_continued {
-                after.extend(self.replace_back_end(&mut job, side, listed, &temporary));
+            if !node.is_continued {
+                after.extend(self.replace_back_end(&mut job, side, node, &temporary));
             }
         }
-        let source = listed.source.to_string_lossy();
+        let source = node.source.to_string_lossy();
         let work = [Work::Run(job)].into_iter().chain(after);
         self.plan.steps.extend(work.map(|work| Step { source: source.to_string(), work }));
     }
@@ -185,7 +184,7 @@ impl Planner<'_> {
         &mut self,
         job: &mut Job,
         side: Side,
-        listed: &Listed,
+        node: &JobNode,
         temporary: &Path,
     ) -> Option<Work> {
         let (form, output, bitcode) = (codegen::form(job), job.output(), temporary.with_extension("bc"));
@@ -195,17 +194,17 @@ impl Planner<'_> {
         }
         codegen::stop_at_bitcode(job, &bitcode);
         if side == Side::Device {
-            let file = DeviceFile { path: bitcode.clone(), architecture: Some(listed.architecture.clone()) };
-            self.device_sources.entry(listed.source.clone()).or_default().push(file);
+            let file = DeviceFile { path: bitcode.clone(), architecture: Some(node.architecture.clone()) };
+            self.device_sources.entry(node.source.clone()).or_default().push(file);
             return Some(Work::DeviceCode {
                 bitcode,
-                architecture: listed.architecture.clone(),
+                architecture: node.architecture.clone(),
                 options,
                 output,
             });
         }
-        let devices = self.devices.remove(&listed.source).unwrap_or_default();
-        let sources = self.device_sources.remove(&listed.source).unwrap_or_default();
+        let devices = self.devices.remove(&node.source).unwrap_or_default();
+        let sources = self.device_sources.remove(&node.source).unwrap_or_default();
         Some(Work::Object { bitcode, devices, sources, options, output })
     }
 }

@@ -1,7 +1,7 @@
 //! A glance at a compiler command. Asking clang takes 20 ms, which plain C++ should not pay.
 
 use super::job::Job;
-use crate::words;
+use crate::support::words;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;

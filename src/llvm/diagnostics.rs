@@ -2,7 +2,7 @@
 //! after an error. So every call that can report runs inside [`Messages::collect`].
 
 use super::call;
-use crate::error::Diagnostic;
+use crate::support::error::Diagnostic;
 use llvm_sys::LLVMDiagnosticSeverity::{LLVMDSError, LLVMDSWarning};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;

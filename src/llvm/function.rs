@@ -115,7 +115,7 @@ impl<'c> Value<'c> {
         !call!(LLVMGetEnumAttributeAtIndex(self.raw_function(), LLVMAttributeFunctionIndex, kind)).is_null()
             || self
                 .string_attribute("target-features")
-                .is_some_and(|features| features.contains("+harden-sls-ret"))
+                .is_some_and(|features| features.contains(crate::cpu::HOST.hardened_return_feature))
     }
 
     pub fn clone_function(self) -> Self {

@@ -7,7 +7,7 @@
 
 #![allow(unsafe_code)]
 
-mod code;
+mod builder;
 mod constant;
 mod crash;
 mod demangle;
@@ -15,20 +15,20 @@ mod diagnostics;
 mod ffi;
 mod function;
 mod global;
-mod module;
+mod ir;
 mod part;
 mod serialise;
 mod target;
 mod types;
 mod value;
 
-pub use code::{Block, Code};
+pub use builder::{Block, Builder};
 pub use crash::{Activity, report_crashes};
 pub use demangle::{demangle, function_base_name};
 use diagnostics::Messages;
 pub use function::FunctionOrder;
 pub use global::Comdat;
-pub use module::Ir;
+pub use ir::Ir;
 pub use serialise::bitcode_of;
 pub use target::{Generated, Machine, set_llvm_options};
 pub use types::Type;

@@ -74,7 +74,7 @@ impl<'c> Ir<'c> {
     }
 
     fn replace_with_declaration(&self, alias: Value<'c>) -> Value<'c> {
-        let (name, ty) = (alias.name_bytes().to_vec(), alias.value_type());
+        let (name, ty) = (alias.name_bytes(), alias.value_type());
         let declaration = match call!(LLVMGetTypeKind(ty.0)) {
             llvm_sys::LLVMTypeKind::LLVMFunctionTypeKind => self.add_function("", ty),
             _ => self.add_variable("", ty, alias.ty().address_space()),

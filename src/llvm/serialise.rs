@@ -2,8 +2,8 @@
 
 use super::diagnostics::take_message;
 use super::{Activity, Ir, Messages, bytes, c_string, call, ffi};
-use crate::blob::Blob;
-use crate::error::{Diagnostic, Result};
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Result};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm_sys::core::*;

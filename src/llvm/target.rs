@@ -2,8 +2,9 @@
 
 use super::serialise::take_buffer;
 use super::{Activity, Ir, Messages, Value, c_string, call, ffi};
-use crate::error::{Diagnostic, Error, Result};
+use crate::cpu::{BackEnd, HOST};
 use crate::options::{Codegen, DebugCompression};
+use crate::support::error::{Diagnostic, Error, Result};
 use inkwell::OptimizationLevel;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine};
@@ -49,13 +50,15 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// For x86_64, with the relocation and code model that the module records. The CPU is in each
+    /// For the host, with the relocation and code model that the module records. The CPU is in each
     /// function's attributes.
     pub fn for_host(ir: &Ir<'_>, codegen: &Codegen) -> Result<Self> {
         static INITIALISE: Once = Once::new();
-        INITIALISE.call_once(|| Target::initialize_x86(&InitializationConfig::default()));
+        INITIALISE.call_once(|| match HOST.llvm_back_end {
+            BackEnd::X86 => Target::initialize_x86(&InitializationConfig::default()),
+        });
         let relocation = if ir.is_position_independent() { RelocMode::PIC } else { RelocMode::Static };
-        let machine = Self::new(ir, "x86-64", "", relocation, ir.code_model(), codegen, true)?;
+        let machine = Self::new(ir, HOST.llvm_baseline, "", relocation, ir.code_model(), codegen, true)?;
         if let Some(bytes) = ir.flag("Large Data Threshold") {
             call!(ffi::fatlink_set_large_data_threshold(machine.machine.as_mut_ptr(), bytes));
         }

@@ -4,7 +4,6 @@ use super::{Block, Type, bytes, call, ffi};
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
 use llvm_sys::{LLVMAtomicOrdering, LLVMOpcode, LLVMValueKind};
-use std::borrow::Cow;
 use std::marker::PhantomData;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,25 +60,35 @@ impl<'c> Value<'c> {
         Type::new(call!(LLVMTypeOf(self.0)))
     }
 
-    /// Valid until the value is renamed or erased.
-    pub fn name_bytes(self) -> &'c [u8] {
+    /// LLVM frees a name when its value is renamed or erased, so no reference to it leaves `look`.
+    fn with_name<T>(self, look: impl FnOnce(&[u8]) -> T) -> T {
         let mut len = 0;
-        call!(bytes(LLVMGetValueName2(self.0, &mut len), len))
+        // SAFETY: LLVM returns the name with its length, and the callers' closures change no IR.
+        look(unsafe { bytes(LLVMGetValueName2(self.0, &mut len), len) })
+    }
+
+    /// The name as it is in IR.
+    pub fn name_bytes(self) -> Vec<u8> {
+        self.with_name(<[u8]>::to_vec)
+    }
+
+    pub fn name_starts_with(self, prefix: &str) -> bool {
+        self.with_name(|name| name.starts_with(prefix.as_bytes()))
     }
 
     /// The symbol, without the `\01` that marks a literal name in IR.
-    pub fn symbol(self) -> &'c [u8] {
-        let name = self.name_bytes();
-        name.strip_prefix(b"\x01").unwrap_or(name)
+    pub fn symbol(self) -> Vec<u8> {
+        self.with_name(|name| name.strip_prefix(b"\x01").unwrap_or(name).to_vec())
     }
 
-    pub fn name(self) -> Cow<'c, str> {
-        String::from_utf8_lossy(self.symbol())
+    /// The symbol as text.
+    pub fn name(self) -> String {
+        String::from_utf8_lossy(&self.symbol()).into_owned()
     }
 
     /// The name in IR with a suffix, byte for byte.
     pub fn name_with(self, suffix: &str) -> Vec<u8> {
-        [self.name_bytes(), suffix.as_bytes()].concat()
+        self.with_name(|name| [name, suffix.as_bytes()].concat())
     }
 
     pub fn set_name(self, name: impl AsRef<[u8]>) {

@@ -1,15 +1,15 @@
 //! One object of a device link, made by fatlink or by clang, as ELF or as bitcode for LTO.
 
-use super::record::{self, Record};
-use crate::blob::Blob;
-use crate::error::{Diagnostic, Result};
+use crate::abi::inventory::{Entry, Kind};
+use crate::abi::offload_entry::{self, Field, Layout};
+use crate::abi::record::{self, Record};
+use crate::abi::table::{self, Indirect, Role, Table};
 use crate::image::{self, Elf, FileKind, Image, OFFLOAD_SECTION};
-use crate::inventory::{Entry, Kind};
 use crate::llvm::{Ir, Value};
-use crate::offload_entry::{self, Field, Layout};
-use crate::rewrite::device_link::StockEntry;
 use crate::scan;
-use crate::table::{self, Header, little_endian};
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Result};
+use crate::support::fields::little_endian;
 use inkwell::context::Context;
 use inkwell::module::Linkage;
 
@@ -27,11 +27,14 @@ pub struct Member {
     pub registered: Vec<Entry>,
     /// Whether one of these initialises the module before `main`.
     pub is_eager: bool,
-    /// The ids of its device code, each of which has a link symbol.
+    /// The ids of its device code, each of which has a module symbol.
     pub ids: Vec<u64>,
     pub priorities: Vec<u16>,
     pub images: Vec<Image>,
-    pub entries: Vec<StockEntry>,
+    /// What one of clang's own objects registers.
+    pub offload_entries: Vec<(Entry, Indirect)>,
+    /// Whether its device code is in the linked image.
+    pub is_linked: bool,
 }
 
 /// Whether bitcode carries relocatable device code in this global.
@@ -91,11 +94,7 @@ impl Member {
         (self.defined, self.undefined) = (object.defined, object.undefined);
         self.weakly_undefined = object.weakly_undefined;
         for section in &object.tables {
-            for table in table::read(section)?.into_iter().filter(|table| table.flags & Header::RDC_UNIT != 0)
-            {
-                self.is_eager |= table.flags & Header::EAGER != 0;
-                self.registered.extend(table.entries);
-            }
+            self.add_tables(table::from_section(section)?);
         }
         self.add_stock_code(object.relocatable_code)?;
         for section in &object.records {
@@ -107,7 +106,7 @@ impl Member {
                 bytes.get(field.offset.into()..(field.offset + field.bytes).into()).map(little_endian)
             };
             if let Some((_, layout, entry)) = offload_entry::decode(section.as_bytes(), name, number) {
-                self.add_entry(layout, entry)?;
+                self.add_offload_entry(layout, entry)?;
             }
         }
         Ok(())
@@ -122,17 +121,9 @@ impl Member {
                 Linkage::ExternalWeak => &mut self.weakly_undefined,
                 _ => &mut self.undefined,
             };
-            list.push(global.name().into_owned());
+            list.push(global.name());
         }
-        for table in scan::tables::all(ir)
-            .into_iter()
-            .filter(|&table| scan::tables::flags(table) & Header::RDC_UNIT != 0)
-        {
-            self.is_eager |= scan::tables::flags(table) & Header::EAGER != 0;
-            self.registered.extend(
-                scan::tables::read(table).into_iter().flat_map(|(_, rows)| rows).map(|row| row.entry),
-            );
-        }
+        self.add_tables(table::from_ir(ir)?);
         for carrier in ir.variables().filter(|&variable| is_carrier(ir, variable)) {
             let bytes = Blob::new(
                 &self.name,
@@ -145,8 +136,15 @@ impl Member {
             }
         }
         ir.variables()
-            .filter_map(scan::entries::decode)
-            .try_for_each(|(_, layout, found)| self.add_entry(layout, found.entry))
+            .filter_map(scan::offload_entries::decode)
+            .try_for_each(|(_, layout, row)| self.add_offload_entry(layout, row.entry))
+    }
+
+    fn add_tables<Pointer>(&mut self, tables: Vec<Table<Pointer>>) {
+        for table in tables.into_iter().filter(|table| table.header.role == Role::RdcUnit) {
+            self.is_eager |= table.header.is_eager;
+            self.registered.extend(table.rows.into_iter().map(|row| row.entry));
+        }
     }
 
     fn add_stock_code(&mut self, images: Vec<Image>) -> Result<()> {
@@ -166,7 +164,7 @@ impl Member {
         }
     }
 
-    fn add_entry(&mut self, layout: &Layout, entry: Entry) -> Result<()> {
+    fn add_offload_entry(&mut self, layout: &Layout, entry: Entry) -> Result<()> {
         let address = layout.address.offset;
         let key_at = match (entry.kind, layout.aux) {
             (Kind::Managed, Some(pointer)) => pointer.offset,
@@ -179,7 +177,7 @@ impl Member {
             }
             _ => address,
         };
-        self.entries.push(StockEntry { entry, key_at, initial_at: address });
+        self.offload_entries.push((entry, Indirect { key_at, initial_at: address }));
         Ok(())
     }
 }

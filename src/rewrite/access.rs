@@ -8,17 +8,21 @@
 //! The unit that defines `x` also defines `x.init`. So a unit that only uses the variable needs to
 //! know nothing of its module, which may even be in another shared library.
 
-use super::home::Module;
-use super::patch::only_keeps_alive;
-use super::redirect::forget_purity;
-use crate::llvm::{Code, Ir, Type, Value, demangle};
-use crate::runtime::Initialisation;
-use crate::scan::flang::COMPANION_SUFFIX;
-use crate::scan::managed::INIT_SUFFIX;
+use super::module::RuntimeModule;
+use crate::abi::names::{COMPANION_SUFFIX, INIT_SUFFIX};
+use crate::abi::runtime::Initialisation;
+use crate::llvm::{Builder, Ir, Type, Value, demangle};
+use crate::lower::addresses::only_keeps_alive;
+use crate::lower::redirect::forget_purity;
 use inkwell::module::Linkage;
 use std::cell::LazyCell;
 
-pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module, initialisation: &Initialisation) {
+pub fn guard<'c>(
+    ir: &Ir<'c>,
+    pointers: &[Value<'c>],
+    module: &RuntimeModule,
+    initialisation: &Initialisation,
+) {
     let own_init = LazyCell::new(|| add_init_function(ir, module, initialisation));
     let mut accesses = foldhash::HashMap::default();
     for &pointer in pointers {
@@ -66,12 +70,16 @@ pub fn guard<'c>(ir: &Ir<'c>, pointers: &[Value<'c>], module: &Module, initialis
     // A check moves the rest of its block, so going backwards keeps this linear.
     for (load, (pointer, init, name)) in loads.into_iter().rev() {
         let next = load.next_instruction().expect("a load is no terminator");
-        let code = Code::before(ir, next);
-        let current = code.load_pointer(pointer);
+        let builder = Builder::before(ir, next);
+        let current = builder.load_pointer(pointer);
         current.set_acquire();
-        load.replace_uses_with(Code::insert_choice(ir, next, code.is_zero(current), current, |code| {
-            code.call(init, &[pointer, name])
-        }));
+        load.replace_uses_with(Builder::insert_choice(
+            ir,
+            next,
+            builder.is_zero(current),
+            current,
+            |builder| builder.call(init, &[pointer, name]),
+        ));
         load.erase();
     }
     forget_purity(functions);
@@ -91,30 +99,30 @@ fn init_type<'c>(ir: &Ir<'c>) -> Type<'c> {
 ///   _Exit(1);  // exit would run destructors that may touch the variable again.
 /// }
 /// ```
-fn add_init_function<'c>(ir: &Ir<'c>, module: &Module, initialisation: &Initialisation) -> Value<'c> {
-    let code = Code::new_function(ir, &module.runtime.symbol("managed_init"), init_type(ir));
-    let function = code.function().add_attributes(&["cold", "noinline"]);
+fn add_init_function<'c>(ir: &Ir<'c>, module: &RuntimeModule, initialisation: &Initialisation) -> Value<'c> {
+    let builder = Builder::new_function(ir, &module.runtime.symbol("managed_init"), init_type(ir));
+    let function = builder.function().add_attributes(&["cold", "noinline"]);
     let [pointer, name] = function.parameters()[..] else { unreachable!("it has two parameters") };
-    let is_done = module.initialise(&code);
-    let address = code.load_pointer(pointer);
+    let is_done = module.initialise(&builder);
+    let address = builder.load_pointer(pointer);
     address.set_acquire();
-    code.when(code.is_set(address), "filled", || code.ret(Some(address)));
+    builder.when(builder.is_set(address), "filled", || builder.ret(Some(address)));
 
     let int = ir.int_type(32);
-    let error = code.value_when(code.is_zero(is_done), "failed", int.zero(), || {
-        code.call_named(int, initialisation.last_error, &[])
+    let error = builder.value_when(builder.is_zero(is_done), "failed", int.zero(), || {
+        builder.call_named(int, initialisation.last_error, &[])
     });
     let too_early = ir.define_string(
         "its module is not registered; is it used by a constructor that runs before fatlink's --priority?",
     );
-    let cause = code.value_when(code.is_set(error), "explained", too_early, || {
-        code.call_named(ir.ptr(), initialisation.error_text, &[error])
+    let cause = builder.value_when(builder.is_set(error), "explained", too_early, || {
+        builder.call_named(ir.ptr(), initialisation.error_text, &[error])
     });
     let print = int.variadic_function(&[int, ir.ptr()]);
     let format = ir.define_string("fatlink: cannot use managed variable `%s`: %s\n");
-    code.call_typed(print, ir.declare("dprintf", print), &[ir.int(32, 2), format, name, cause]);
-    code.call_named(int, "fflush", &[ir.null()]);
-    code.call_named(ir.void(), "_Exit", &[ir.int(32, 1)]);
-    code.unreachable();
+    builder.call_typed(print, ir.declare("dprintf", print), &[ir.int(32, 2), format, name, cause]);
+    builder.call_named(int, "fflush", &[ir.null()]);
+    builder.call_named(ir.void(), "_Exit", &[ir.int(32, 1)]);
+    builder.unreachable();
     function
 }

@@ -4,13 +4,14 @@
 //! was initialised. With relocatable device code all units register on one module, in link order, so
 //! no unit can know that it is the last. Initialising at the next priority comes after all of them.
 
-use super::home::{Home, Module};
+use super::module::{ImageSource, RuntimeModule};
 use super::register_loop::{self, Needs};
-use crate::llvm::{Code, Ir, Value};
-use crate::runtime::{self, Runtime};
+use crate::abi::runtime::{self, Runtime};
+use crate::abi::table;
+use crate::llvm::{Builder, Ir, Value};
 use inkwell::module::Linkage;
 
-pub fn add(ir: &Ir<'_>, modules: &[Module]) {
+pub fn add(ir: &Ir<'_>, modules: &[RuntimeModule]) {
     for runtime in runtime::ALL {
         let registered: Vec<_> =
             modules.iter().filter(|module| module.runtime == runtime && module.is_registered()).collect();
@@ -22,8 +23,8 @@ pub fn add(ir: &Ir<'_>, modules: &[Module]) {
     ir.keep(&modules.iter().filter_map(|module| module.define_handle(ir)).collect::<Vec<_>>());
 }
 
-pub fn start<'m, 'c>(ir: &'m Ir<'c>, runtime: &Runtime, name: &str) -> Code<'m, 'c> {
-    Code::new_function(ir, &runtime.symbol(name), ir.void().function(&[]))
+pub fn start<'m, 'c>(ir: &'m Ir<'c>, runtime: &Runtime, name: &str) -> Builder<'m, 'c> {
+    Builder::new_function(ir, &runtime.symbol(name), ir.void().function(&[]))
 }
 
 /// ```c
@@ -34,31 +35,40 @@ pub fn start<'m, 'c>(ir: &'m Ir<'c>, runtime: &Runtime, name: &str) -> Code<'m, 
 ///   atexit(__cuda_module_dtor);
 /// }
 /// ```
-fn registration<'c>(ir: &Ir<'c>, runtime: &Runtime, modules: &[&Module]) -> Value<'c> {
-    let code = start(ir, runtime, "module_ctor");
+fn registration<'c>(ir: &Ir<'c>, runtime: &Runtime, modules: &[&RuntimeModule]) -> Value<'c> {
+    let builder = start(ir, runtime, "module_ctor");
     let needs = modules.iter().fold(Needs::default(), |needs, module| needs.and(&module.needs));
     let register = register_loop::add(ir, runtime, &needs);
-    let own: Vec<_> = modules.iter().copied().filter(|module| matches!(module.home, Home::Own)).collect();
+    let own: Vec<_> = modules
+        .iter()
+        .copied()
+        .filter(|module| matches!(module.image_source, ImageSource::Embedded))
+        .collect();
     for module in modules {
-        let is_own = matches!(module.home, Home::Own);
-        let handle = if is_own { module.register_image(&code) } else { module.handle(&code) };
-        register_tables(&code, module, register, handle);
+        let is_own = matches!(module.image_source, ImageSource::Embedded);
+        let handle = if is_own { module.register_image(&builder) } else { module.handle(&builder) };
+        register_tables(&builder, module, register, handle);
         if is_own {
-            module.end_registration(&code, handle);
+            module.end_registration(&builder, handle);
         }
     }
     if !own.is_empty() {
-        unregister_at_exit(&code, runtime, &own);
+        unregister_at_exit(&builder, runtime, &own);
     }
-    ir.keep(&crate::scan::tables::all(ir));
-    code.finish()
+    ir.keep(&table::all_in_ir(ir));
+    builder.finish()
 }
 
-pub fn register_tables<'c>(code: &Code<'_, 'c>, module: &Module, register: Value<'c>, handle: Value<'c>) {
+pub fn register_tables<'c>(
+    builder: &Builder<'_, 'c>,
+    module: &RuntimeModule,
+    register: Value<'c>,
+    handle: Value<'c>,
+) {
     for name in &module.tables {
-        let table = code.ir.variable(name).expect("linking keeps external symbols");
+        let table = builder.ir.variable(name).expect("linking keeps external symbols");
         table.hide(Linkage::Internal).set_name(module.runtime.symbol("table"));
-        code.call(register, &[handle, table]);
+        builder.call(register, &[handle, table]);
     }
 }
 
@@ -66,29 +76,29 @@ pub fn register_tables<'c>(code: &Code<'_, 'c>, module: &Module, register: Value
 /// static void __cuda_module_dtor(void) { if (handle) { __cudaUnregisterFatBinary(handle); handle = 0; } }
 /// ```
 /// As a global destructor it would run after cudart has shut itself down, so it goes to `atexit`.
-pub fn unregister_at_exit(code: &Code<'_, '_>, runtime: &Runtime, modules: &[&Module]) {
-    let ir = code.ir;
+pub fn unregister_at_exit(builder: &Builder<'_, '_>, runtime: &Runtime, modules: &[&RuntimeModule]) {
+    let ir = builder.ir;
     let destructor = start(ir, runtime, "module_dtor");
     for module in modules.iter().rev() {
         let handle = module.handle(&destructor);
         destructor.when(destructor.is_set(handle), "registered", || {
             destructor.call_named(ir.void(), runtime.unregister_image, &[handle]);
-            destructor.store(ir.null(), module.anchor(ir));
+            destructor.store(ir.null(), module.handle_symbol(ir));
         });
     }
-    code.call_named(ir.int_type(32), "atexit", &[destructor.finish()]);
+    builder.call_named(ir.int_type(32), "atexit", &[destructor.finish()]);
 }
 
 /// ```c
 /// static void __cuda_module_init_ctor(void) { __cudaInitModule(handle); }
 /// ```
 /// A failure is not reported here: a program that never touches the variable runs without a GPU.
-fn add_initialisation(ir: &Ir<'_>, runtime: &Runtime, modules: &[&Module], priority: u16) {
+fn add_initialisation(ir: &Ir<'_>, runtime: &Runtime, modules: &[&RuntimeModule], priority: u16) {
     if modules.iter().any(|module| module.needs_init_constructor) {
-        let code = start(ir, runtime, "module_init_ctor");
+        let builder = start(ir, runtime, "module_init_ctor");
         for module in modules.iter().filter(|module| module.needs_init_constructor) {
-            module.initialise(&code);
+            module.initialise(&builder);
         }
-        ir.add_constructor(priority, code.finish());
+        ir.add_constructor(priority, builder.finish());
     }
 }

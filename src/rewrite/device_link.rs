@@ -10,53 +10,40 @@
 //! Constructors of one priority run in link order, so each of these works for whoever comes first.
 
 use super::constructors::{register_tables, start, unregister_at_exit};
-use super::home::{Module, Operation};
-use super::table::{self, NewRow};
-use super::{register_loop, weak};
-use crate::error::Result;
+use super::module::{Operation, RuntimeModule};
+use super::{register_loop, table, weak};
+use crate::abi::inventory::Kind;
+use crate::abi::table::{Role, Row, all_in_ir};
 use crate::image::ENTRY_PREFIX;
-use crate::inventory::Entry;
-use crate::llvm::{Code, Ir, Value};
-use crate::scan::Found;
-use crate::table::Header;
+use crate::llvm::{Builder, Ir, Value};
+use crate::options::ManagedInit;
+use crate::rdc::DeviceLink;
+use crate::support::error::{Diagnostic, Result};
 use inkwell::module::Linkage;
-use std::collections::BTreeSet;
 
-/// An entry in one of clang's own objects.
-#[derive(Clone)]
-pub struct StockEntry {
-    pub entry: Entry,
-    pub key_at: u8,
-    pub initial_at: u8,
-}
+/// Returns warnings.
+pub fn build(
+    ir: &Ir<'_>,
+    module: &mut RuntimeModule,
+    link: &DeviceLink,
+    mode: ManagedInit,
+) -> Result<Vec<Diagnostic>> {
+    let expected = &link.expected;
+    let mut linked = link.members.iter().filter(|member| member.is_linked);
+    let has_managed =
+        linked.clone().flat_map(|member| &member.registered).any(|entry| entry.kind == Kind::Managed);
+    let is_eager = mode == ManagedInit::Eager && has_managed && module.runtime.initialisation.is_some();
 
-/// What the units expect of the device link.
-#[derive(Default)]
-pub struct Expected {
-    pub link_symbols: BTreeSet<String>,
-    pub entries: Vec<StockEntry>,
-    /// HIP units of clang's old driver have their own constructor, which uses these.
-    pub image_symbols: BTreeSet<String>,
-    pub handle_symbols: BTreeSet<String>,
-    /// Whether the module is to be initialised before `main`, whatever its units do.
-    pub is_eager: bool,
-}
-
-pub fn build(ir: &Ir<'_>, module: &mut Module, expected: &Expected) -> Result<()> {
     // The references are weak because the linker may leave an archive member out. Unlike the bounds
     // of the entries' section, they also keep the entries under --gc-sections.
-    let rows = expected.entries.iter().map(|StockEntry { entry, key_at, initial_at }| {
+    let rows = expected.offload_entries.iter().map(|(entry, indirect)| {
         let key = ir
             .declare_hidden(&format!("{ENTRY_PREFIX}{}", entry.name), ir.int_type(8))
             .hide(Linkage::ExternalWeak);
         let once = Some(weak::once_flag(ir, module.runtime, &entry.name));
-        NewRow {
-            found: Found { once, ..Found::new(entry.clone(), key) },
-            indirect: Some((*key_at, *initial_at)),
-        }
+        Row { once, indirect: Some(*indirect), ..Row::new(entry.clone(), key) }
     });
-    let flags = Header::DEVICE_LINK | if expected.is_eager { Header::EAGER } else { 0 };
-    table::add(ir, &rows.collect::<Vec<_>>(), module, flags)?;
+    table::add(ir, rows.collect(), module, Role::DeviceLink, is_eager)?;
 
     let [open, end, initialise] = operations(ir, module);
     let shared = ir.define_constant(
@@ -67,9 +54,9 @@ pub fn build(ir: &Ir<'_>, module: &mut Module, expected: &Expected) -> Result<()
     // An alias needs a definition; the real bytes replace this one.
     module.image(ir).set_initializer(ir.int(8, 0));
     let aliases = [
-        (&expected.link_symbols, shared),
+        (&expected.module_symbols, shared),
         (&expected.image_symbols, module.image(ir)),
-        (&expected.handle_symbols, module.anchor(ir)),
+        (&expected.handle_symbols, module.handle_symbol(ir)),
     ];
     for (symbols, target) in aliases {
         for symbol in symbols {
@@ -77,32 +64,38 @@ pub fn build(ir: &Ir<'_>, module: &mut Module, expected: &Expected) -> Result<()
         }
     }
 
-    let code = start(ir, module.runtime, "module_ctor");
+    let builder = start(ir, module.runtime, "module_ctor");
     register_tables(
-        &code,
+        &builder,
         module,
         register_loop::add(ir, module.runtime, &module.needs),
-        code.call(open, &[]),
+        builder.call(open, &[]),
     );
-    ir.add_constructor(module.priority, code.finish());
-    if expected.is_eager {
-        let code = start(ir, module.runtime, "module_init_ctor");
-        code.call(initialise, &[]);
-        ir.add_constructor(module.priority + 1, code.finish());
+    ir.add_constructor(module.priority, builder.finish());
+    if is_eager {
+        let builder = start(ir, module.runtime, "module_init_ctor");
+        builder.call(initialise, &[]);
+        ir.add_constructor(module.priority + 1, builder.finish());
     } else if module.runtime.end_registration.is_some() {
         ir.add_constructor(module.priority + 1, end);
     }
-    ir.keep(&crate::scan::tables::all(ir));
+    ir.keep(&all_in_ir(ir));
     module.define_handle(ir);
     // Nothing is left for the constructors of ordinary modules to do.
     module.tables.clear();
-    Ok(())
+
+    let Some(eager) = linked.find(|member| member.is_eager && mode == ManagedInit::Lazy) else {
+        return Ok(Vec::new());
+    };
+    let message =
+        format!("{}: initialises managed variables before `main`, despite --managed-init lazy", eager.name);
+    Ok(vec![Diagnostic::new(message).help("give that option when the unit is made")])
 }
 
-fn operations<'c>(ir: &Ir<'c>, module: &Module) -> [Value<'c>; 3] {
+fn operations<'c>(ir: &Ir<'c>, module: &RuntimeModule) -> [Value<'c>; 3] {
     let runtime = module.runtime;
     let begin = |operation: Operation, name| {
-        Code::new_function(ir, &runtime.symbol(name), operation.function_type(ir))
+        Builder::new_function(ir, &runtime.symbol(name), operation.function_type(ir))
     };
     let (byte, flag) =
         (ir.int_type(8), |name| ir.define(runtime.symbol(name), ir.int(8, 0), Linkage::Internal));

@@ -1,13 +1,15 @@
 //! CUDA Fortran's part of rewriting a unit: flang's own constructor, and managed variables.
 
-use super::home::Module;
-use super::supersede::erase_unused;
-use super::{managed, patch, redirect};
-use crate::error::Result;
-use crate::llvm::{Code, Ir, Machine, Value};
+use super::module::RuntimeModule;
+use super::{Lowered, patch};
+use crate::abi::names::{COMPANION_SUFFIX, DEVICE_IS_ACTIVE};
+use crate::llvm::{Builder, Ir, Machine, Value};
+use crate::lower::globals::erase_unused;
+use crate::lower::managed::bind_like;
+use crate::lower::redirect::redirect;
 use crate::options::{ManagedInit, Options};
-use crate::scan::Scan;
-use crate::scan::flang::{COMPANION_SUFFIX, DEVICE_IS_ACTIVE, Facts, calls};
+use crate::scan::flang::{Facts, Variables, calls};
+use crate::support::error::Result;
 use foldhash::{HashMap, HashSet};
 use inkwell::module::Linkage;
 
@@ -16,19 +18,16 @@ pub const INIT_CONSTRUCTOR: &str = "__cudaFortranInitConstructor";
 pub const ALLOCATOR_CONSTRUCTOR: &str = "__cudaFortranAllocatorConstructor";
 
 /// Returns whether the unit has an init constructor of flang's kind.
-pub fn rewrite<'c>(
+pub fn rewrite_constructors<'c>(
     ir: &Ir<'c>,
     facts: &Facts<'c>,
-    scan: &mut Scan<'c>,
-    module: &mut Module,
+    module: &mut RuntimeModule,
     options: &Options,
-) -> Result<bool> {
+) -> bool {
     take_over_constructors(ir, facts, module);
     let initialises_itself = move_initialisation(ir, facts, module, options.managed_init);
     register_allocators(ir, facts, module.priority, options.builtin_cuf_runtime);
-    lower_managed(ir, facts, scan, module)?;
-    simplify_device_queries(ir, options)?;
-    Ok(initialises_itself)
+    initialises_itself
 }
 
 fn erase_call<'c>(call: Value<'c>, result: Value<'c>) {
@@ -39,7 +38,7 @@ fn erase_call<'c>(call: Value<'c>, result: Value<'c>) {
 }
 
 /// The table now registers what flang's constructor did; that keeps only the module's handle.
-fn take_over_constructors<'c>(ir: &Ir<'c>, facts: &Facts<'c>, module: &mut Module) {
+fn take_over_constructors<'c>(ir: &Ir<'c>, facts: &Facts<'c>, module: &mut RuntimeModule) {
     let mut leftovers = Vec::new();
     for &call in &facts.register_calls {
         leftovers.extend([call.operand(2).map(Value::without_casts), call.callee()].into_iter().flatten());
@@ -50,7 +49,7 @@ fn take_over_constructors<'c>(ir: &Ir<'c>, facts: &Facts<'c>, module: &mut Modul
         ir.remove_constructors(&[call.function()]);
         ir.add_constructor(module.priority, call.function());
         leftovers.extend([call.operand(0), call.callee()].into_iter().flatten());
-        erase_call(call, module.handle(&Code::before(ir, call)));
+        erase_call(call, module.handle(&Builder::before(ir, call)));
     }
     leftovers.retain(|value| value.is_global());
     erase_unused(&leftovers, |_| false);
@@ -60,7 +59,12 @@ fn take_over_constructors<'c>(ir: &Ir<'c>, facts: &Facts<'c>, module: &mut Modul
 /// static void __cudaFortranConstructor(void) { ...; __cudaFortranModuleHandle = handle; }
 /// static void __cudaFortranInitConstructor(void) { _FortranACUFInitModule(__cudaFortranModuleHandle); }
 /// ```
-fn move_initialisation<'c>(ir: &Ir<'c>, facts: &Facts<'c>, module: &Module, mode: ManagedInit) -> bool {
+fn move_initialisation<'c>(
+    ir: &Ir<'c>,
+    facts: &Facts<'c>,
+    module: &RuntimeModule,
+    mode: ManagedInit,
+) -> bool {
     let constructors = ir.constructors();
     let mut init_calls = calls(ir, "InitModule");
     init_calls.retain(|call| constructors.contains(&call.function()) && call.is_unused());
@@ -75,14 +79,14 @@ fn move_initialisation<'c>(ir: &Ir<'c>, facts: &Facts<'c>, module: &Module, mode
             }
         } else if is_early {
             let handle = ir.define("__cudaFortranModuleHandle", ir.null(), Linkage::Internal);
-            Code::before(ir, call).store(call.arguments()[0], handle);
+            Builder::before(ir, call).store(call.arguments()[0], handle);
             call.erase();
-            let code = Code::new_function(ir, INIT_CONSTRUCTOR, ir.void().function(&[]));
-            module.end(&code);
-            code.call(callee, &[code.load_pointer(handle)]);
-            ir.add_constructor(module.priority + 1, code.finish());
+            let builder = Builder::new_function(ir, INIT_CONSTRUCTOR, ir.void().function(&[]));
+            module.end(&builder);
+            builder.call(callee, &[builder.load_pointer(handle)]);
+            ir.add_constructor(module.priority + 1, builder.finish());
         } else {
-            module.end(&Code::before(ir, call));
+            module.end(&Builder::before(ir, call));
             ir.remove_constructors(&[function]);
             ir.add_constructor(module.priority + 1, function);
         }
@@ -93,9 +97,9 @@ fn move_initialisation<'c>(ir: &Ir<'c>, facts: &Facts<'c>, module: &Module, mode
 fn register_allocators(ir: &Ir<'_>, facts: &Facts<'_>, priority: u16, has_builtin_runtime: bool) {
     let existing = calls(ir, "RegisterAllocator");
     if facts.has_allocatables && existing.is_empty() {
-        let code = Code::new_function(ir, ALLOCATOR_CONSTRUCTOR, ir.void().function(&[]));
-        code.call_named(ir.void(), "_FortranACUFRegisterAllocator", &[]);
-        ir.add_constructor(priority, code.finish());
+        let builder = Builder::new_function(ir, ALLOCATOR_CONSTRUCTOR, ir.void().function(&[]));
+        builder.call_named(ir.void(), "_FortranACUFRegisterAllocator", &[]);
+        ir.add_constructor(priority, builder.finish());
     } else if !facts.has_allocatables && has_builtin_runtime {
         // flang always calls it, and only the real runtime has it.
         existing.into_iter().filter(|call| call.is_unused()).for_each(Value::erase);
@@ -103,68 +107,84 @@ fn register_allocators(ir: &Ir<'_>, facts: &Facts<'_>, priority: u16, has_builti
 }
 
 /// Gives each managed variable one pointer, `v.managed.ptr`, in the unit that defines the variable.
-fn lower_managed<'c>(ir: &Ir<'c>, facts: &Facts<'c>, scan: &mut Scan<'c>, module: &Module) -> Result<()> {
-    let companion_of = |name: &str| {
-        let name = format!("{name}{COMPANION_SUFFIX}");
-        ir.variable(&name).unwrap_or_else(|| ir.add_variable(&name, ir.ptr(), 0))
-    };
-    let mut keys = HashMap::default();
-    let mut pointers = Vec::new();
-    for (old, name) in &facts.companions {
-        let pointer = companion_of(name);
-        match ir.variable(name) {
-            Some(variable) => managed::bind_like(pointer, variable),
-            None if pointer.is_defined() && !pointer.is_local() => {}
-            None => managed::bind_like(pointer, *old),
-        }
-        if pointer.is_local() && ir.variable(name).is_none() {
-            pointer.global().set_linkage(Linkage::WeakAny);
-        }
-        if *old != pointer {
-            old.replace_uses_with(pointer);
-        }
-        keys.insert(*old, pointer);
-        pointers.push(pointer);
-    }
-    erase_unused(
-        &keys.iter().filter(|(old, new)| old != new).map(|(&old, _)| old).collect::<Vec<_>>(),
-        |_| false,
-    );
+pub(super) fn lower_managed<'c>(
+    ir: &Ir<'c>,
+    facts: &Facts<'c>,
+    variables: &Variables<'c>,
+    Lowered { mut rows, mut pointers }: Lowered<'c>,
+    module: &RuntimeModule,
+) -> Result<Lowered<'c>> {
+    let adopted: Vec<_> =
+        facts.companions.iter().map(|(old, name)| (*old, adopt_companion(ir, *old, name))).collect();
+    let replaced = adopted.iter().filter(|(old, new)| old != new).map(|&(old, _)| old);
+    erase_unused(&replaced.collect::<Vec<_>>(), |_| false);
 
-    let (known, undecided): (HashSet<_>, HashSet<_>) =
-        (facts.to_lower.iter().collect(), facts.undecided.iter().collect());
+    let mut added: Vec<_> = adopted.iter().map(|&(_, pointer)| pointer).collect();
+    let (managed, undecided): (HashSet<_>, HashSet<_>) =
+        (variables.to_lower.iter().collect(), variables.undecided.iter().collect());
     for call in calls(ir, "GetDeviceAddress") {
         let variable = call.arguments()[0];
-        if known.contains(&variable) {
+        if managed.contains(&variable) {
             erase_call(call, variable);
         } else if undecided.contains(&variable) {
-            let pointer = companion_of(&variable.name());
-            if !pointers.contains(&pointer) {
+            let pointer = companion(ir, &variable.name());
+            if !added.contains(&pointer) {
                 pointer.global().set_externally_initialized(true);
                 pointer.global().set_linkage(Linkage::ExternalWeak);
-                pointers.push(pointer);
+                added.push(pointer);
             }
             decide_at_run_time(ir, call, pointer);
         }
     }
-    patch::set_addresses_at_run_time(ir, &facts.to_lower, module)?;
-    let pairs: Vec<_> =
-        facts.to_lower.iter().map(|&variable| (variable, companion_of(&variable.name()))).collect();
-    pairs.iter().for_each(|&(variable, pointer)| managed::bind_like(pointer, variable));
-    redirect::redirect(ir, &pairs);
-    for (variable, pointer) in pairs {
-        variable.move_debug_info_behind(pointer);
-        keys.insert(variable, pointer);
-        pointers.push(pointer);
-    }
 
-    for found in &mut scan.found {
-        found.key = keys.get(&found.key).copied().unwrap_or(found.key);
+    patch::set_addresses_at_run_time(ir, &variables.to_lower, module)?;
+    let lowered: Vec<_> =
+        variables.to_lower.iter().map(|&variable| (variable, companion(ir, &variable.name()))).collect();
+    for &(variable, pointer) in &lowered {
+        bind_like(pointer, variable);
+        variable.move_debug_info_behind(pointer);
+        added.push(pointer);
+    }
+    redirect(ir, &lowered);
+
+    let new_keys: HashMap<_, _> = adopted.into_iter().chain(lowered).collect();
+    for row in &mut rows {
+        row.key = new_keys.get(&row.key).copied().unwrap_or(row.key);
     }
     let mut seen = HashSet::default();
-    scan.managed_pointers.retain(|pointer| !keys.contains_key(pointer));
-    scan.managed_pointers.extend(pointers.into_iter().filter(|&pointer| seen.insert(pointer)));
-    Ok(())
+    pointers.retain(|pointer| !new_keys.contains_key(pointer));
+    pointers.extend(added.into_iter().filter(|&pointer| seen.insert(pointer)));
+    Ok(Lowered { rows, pointers })
+}
+
+/// The pointer to the variable of this name, declared if the unit has none.
+fn companion<'c>(ir: &Ir<'c>, variable: &str) -> Value<'c> {
+    let name = format!("{variable}{COMPANION_SUFFIX}");
+    ir.variable(&name).unwrap_or_else(|| ir.add_variable(&name, ir.ptr(), 0))
+}
+
+/// Replaces a pointer that flang has made, whose name and linkage vary with its version. All units
+/// must end up with the one pointer that the runtime sets.
+fn adopt_companion<'c>(ir: &Ir<'c>, old: Value<'c>, name: &str) -> Value<'c> {
+    let pointer = companion(ir, name);
+    if let Some(variable) = ir.variable(name) {
+        // The unit that defines the variable defines the pointer, and the others declare it.
+        bind_like(pointer, variable);
+    } else {
+        // Only the pointer is left, and so it has to tell whose the variable is.
+        let is_exported = pointer.is_defined() && !pointer.is_local();
+        if !is_exported {
+            bind_like(pointer, old);
+        }
+        // With a copy in each unit that cannot be told, so the linker picks one.
+        if pointer.is_local() {
+            pointer.global().set_linkage(Linkage::WeakAny);
+        }
+    }
+    if old != pointer {
+        old.replace_uses_with(pointer);
+    }
+    pointer
 }
 
 /// Nothing in a unit tells whether another unit's variable is managed, but the link does:
@@ -175,16 +195,20 @@ fn lower_managed<'c>(ir: &Ir<'c>, facts: &Facts<'c>, scan: &mut Scan<'c>, module
 /// ```
 fn decide_at_run_time<'c>(ir: &Ir<'c>, call: Value<'c>, pointer: Value<'c>) {
     let (callee, arguments) = (call.callee().expect("it is a call"), call.arguments());
-    let is_managed = Code::before(ir, call).is_set(pointer);
-    let managed = Code::insert_choice(ir, call, is_managed, ir.null(), |code| code.load_pointer(pointer));
-    let is_plain = Code::before(ir, call).is_zero(pointer);
-    erase_call(call, Code::insert_choice(ir, call, is_plain, managed, |code| code.call(callee, &arguments)));
+    let is_managed = Builder::before(ir, call).is_set(pointer);
+    let managed =
+        Builder::insert_choice(ir, call, is_managed, ir.null(), |builder| builder.load_pointer(pointer));
+    let is_plain = Builder::before(ir, call).is_zero(pointer);
+    erase_call(
+        call,
+        Builder::insert_choice(ir, call, is_plain, managed, |builder| builder.call(callee, &arguments)),
+    );
 }
 
 /// The query only reads the device context. Saying so lets an unused call go, and a guard with
 /// nothing in it, while nothing moves across a call that may reset the device. `memory(none)` would
 /// allow that, and on a definition these attributes would be untrue of what it calls.
-fn simplify_device_queries(ir: &Ir<'_>, options: &Options) -> Result<()> {
+pub fn simplify_device_queries(ir: &Ir<'_>, options: &Options) -> Result<()> {
     let Some(query) = ir.function(DEVICE_IS_ACTIVE).filter(|query| !query.is_defined()) else {
         return Ok(());
     };

@@ -1,9 +1,9 @@
 //! `--builtin-cuf-runtime`: the entries of flang's CUDA runtime that only forward to cudart.
 
-use crate::blob::Blob;
-use crate::error::{Diagnostic, Result};
 use crate::llvm::Ir;
 use crate::scan::flang::{ENTRY_PREFIX, unknown_signature};
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Result};
 
 /// Links in the entries that the module uses, and lists those that it still lacks.
 pub fn supply(ir: &mut Ir<'_>) -> Result<Vec<Diagnostic>> {
@@ -17,14 +17,14 @@ pub fn supply(ir: &mut Ir<'_>) -> Result<Vec<Diagnostic>> {
         match runtime.function(entry.name_bytes()) {
             Some(builtin) if builtin.value_type() == entry.value_type() => {}
             Some(builtin) => return Err(unknown_signature(ir, entry, &builtin.value_type().text()).into()),
-            None => lacking.push(entry.name().into_owned()),
+            None => lacking.push(entry.name()),
         }
     }
     let warning = Diagnostic::new(format!(
         "{}: these entries are not built in, and need flang's own CUDA runtime",
         ir.name
     ));
-    ir.link(vec![runtime])?;
+    ir.llvm_link(vec![runtime])?;
     lacking.sort();
     Ok(if lacking.is_empty() {
         Vec::new()

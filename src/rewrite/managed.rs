@@ -1,52 +1,47 @@
-//! The one lowering of managed variables, for CUDA and HIP host code, Fortran, and AMDGPU device code.
-//!
-//! ```c
-//! __managed__ int x = 1;  x++;    // becomes
-//! int x.managed = 1, *x;  (*x)++; // and the runtime sets x
-//! ```
+//! Lowers the host's managed variables that fatlink's header marks.
 
-use super::home::Module;
-use super::{patch, redirect, speculation};
-use crate::error::{Diagnostic, Result};
+use super::module::RuntimeModule;
+use super::{Lowered, patch, speculation};
+use crate::abi::names::INITIAL_SUFFIX;
 use crate::image::Listing;
 use crate::llvm::{Ir, Value, demangle};
-use crate::scan::Scan;
-use crate::scan::managed::INITIAL_SUFFIX;
+use crate::lower::managed::{add_pointer, remove};
+use crate::lower::redirect::redirect;
+use crate::support::error::{Diagnostic, Result};
 use foldhash::HashMap;
 use inkwell::module::Linkage;
 
-/// Lowers the host's variables that fatlink's header marks.
 pub(super) fn lower_marked<'c>(
     ir: &Ir<'c>,
-    scan: &mut Scan<'c>,
-    module: &Module,
+    variables: &[Value<'c>],
+    Lowered { mut rows, mut pointers }: Lowered<'c>,
+    module: &RuntimeModule,
     catalogue: &[Listing],
-) -> Result<()> {
-    let variables = std::mem::take(&mut scan.to_lower);
-    patch::set_addresses_at_run_time(ir, &variables, module)?;
+) -> Result<Lowered<'c>> {
+    patch::set_addresses_at_run_time(ir, variables, module)?;
     if module.runtime.initialisation.is_some() {
-        speculation::undo(ir, &variables);
+        speculation::undo(ir, variables);
     }
     // cudart takes initial values from the image, and the host's copy could be gigabytes.
     let keeps_copy = module.runtime.needs_initial_values();
     let pairs: Vec<_> = variables.iter().map(|&variable| (variable, add_pointer(ir, variable))).collect();
-    let pointers: HashMap<_, _> = pairs.iter().copied().collect();
-    for found in &mut scan.found {
-        let Some(&pointer) = pointers.get(&found.key) else { continue };
+    let pointer_of: HashMap<_, _> = pairs.iter().copied().collect();
+    for row in &mut rows {
+        let Some(&pointer) = pointer_of.get(&row.key) else { continue };
         if keeps_copy {
-            take_initial_value(ir, found.key, &found.entry.name, catalogue)?;
-            found.initial = Some(found.key);
+            take_initial_value(ir, row.key, &row.entry.name, catalogue)?;
+            row.initial = Some(row.key);
         }
-        found.key = pointer;
+        row.key = pointer;
     }
-    redirect::redirect(ir, &pairs);
+    redirect(ir, &pairs);
     for (variable, pointer) in pairs {
-        scan.managed_pointers.push(pointer);
+        pointers.push(pointer);
         if !keeps_copy || !variable.is_defined() {
             remove(variable, pointer);
         }
     }
-    Ok(())
+    Ok(Lowered { rows, pointers })
 }
 
 /// In HIP, a unit that knows another's `x` to be managed has a weak reference to `x.managed`. The
@@ -60,36 +55,6 @@ pub(super) fn mark_declarations<'c>(ir: &Ir<'c>, pointers: &[Value<'c>]) {
         mark
     };
     ir.keep(&declared.map(mark).collect::<Vec<_>>());
-}
-
-/// Renames `x` to `x.managed`, and adds the pointer `x`. A comdat keeps its name.
-pub fn add_pointer<'c>(ir: &Ir<'c>, variable: Value<'c>) -> Value<'c> {
-    let name = variable.name_bytes().to_vec();
-    variable.set_name(variable.name_with(INITIAL_SUFFIX));
-    let pointer = ir.add_variable(name, variable.ty(), variable.ty().address_space());
-    bind_like(pointer, variable);
-    if variable.is_defined() {
-        variable.move_debug_info_behind(pointer);
-    }
-    pointer
-}
-
-/// Defines the pointer if this unit defines the variable, and otherwise declares it.
-pub fn bind_like<'c>(pointer: Value<'c>, variable: Value<'c>) {
-    pointer.global().set_externally_initialized(true);
-    pointer.global().set_alignment(8);
-    pointer.copy_binding_from(variable);
-    if variable.is_defined() {
-        pointer.set_initializer(pointer.value_type().zero());
-    } else if !pointer.global().is_declaration() || !variable.global().is_declaration() {
-        pointer.remove_definition();
-    }
-}
-
-/// Removes a variable whose uses are redirected. Lists that kept it alive keep its pointer.
-pub fn remove<'c>(variable: Value<'c>, pointer: Value<'c>) {
-    variable.replace_uses_with(pointer);
-    variable.erase();
 }
 
 /// The host's copy of a device variable is `undef`, but HIP's runtime initialises the variable from it.

@@ -6,69 +6,82 @@
 mod access;
 mod constructors;
 pub mod device_link;
+mod earlier;
 mod flang;
 mod flang_runtime;
-mod home;
-pub mod managed;
-pub mod patch;
-pub mod redirect;
+mod managed;
+mod module;
+mod patch;
 mod register_loop;
 mod speculation;
 pub mod stubs;
-pub mod supersede;
 mod table;
 mod weak;
 
-pub use home::{Home, Module};
+pub use earlier::registered_otherwise;
+pub use module::{ImageSource, RuntimeModule};
 
-use crate::error::{Diagnostic, Result};
+use crate::abi::inventory::Kind;
 use crate::image::Listing;
-use crate::inventory::Kind;
-use crate::llvm::Ir;
+use crate::llvm::{Ir, Value};
 use crate::options::{ManagedInit, Options};
-use crate::scan::Scan;
+use crate::scan::{Identified, Row, Scan};
+use crate::support::error::{Diagnostic, Result};
 use foldhash::HashSet;
 
-/// Rewrites one unit, and adds its table to `module`. `stateful` names the kernels that use the
-/// unit's own device variables.
+/// What the device code tells about a group's units.
+pub struct DeviceFacts<'a> {
+    pub catalogue: &'a [Listing],
+    /// The kernels that use their unit's own variables.
+    pub stateful: &'a HashSet<String>,
+}
+
+/// A unit's rows and the pointers of its managed variables, defined or declared, between two lowerings.
+struct Lowered<'c> {
+    rows: Vec<Row<'c>>,
+    pointers: Vec<Value<'c>>,
+}
+
+/// Rewrites one unit, and adds its table to `module`.
 pub fn unit<'c>(
     ir: &Ir<'c>,
-    mut scan: Scan<'c>,
-    module: &mut Module,
-    catalogue: &[Listing],
-    stateful: &HashSet<String>,
+    scan: Scan<'c>,
+    identified: Identified<'c>,
+    device: &DeviceFacts<'_>,
+    module: &mut RuntimeModule,
     options: &Options,
 ) -> Result<()> {
     let wants_eager = match options.managed_init {
-        ManagedInit::Auto => scan.is_eager,
+        ManagedInit::Auto => scan.is_eager(),
         chosen => chosen == ManagedInit::Eager,
     };
-    let keeps_flangs_init = options.managed_init != ManagedInit::Lazy;
-    supersede::remove_earlier_registration(ir, &scan, module, keeps_flangs_init)?;
-    let mut initialises_itself = false;
-    if !scan.is_finished {
-        if let Some(facts) = scan.flang.take() {
-            initialises_itself = flang::rewrite(ir, &facts, &mut scan, module, options)?;
+    earlier::remove(ir, &scan, &identified.rows, module, options.managed_init)?;
+    let (mut rows, mut initialises_itself) = (identified.rows, false);
+    if !scan.is_finished() {
+        let mut lowered = Lowered { rows, pointers: scan.managed.pointers };
+        if let Some(facts) = &scan.flang {
+            initialises_itself = flang::rewrite_constructors(ir, facts, module, options);
+            lowered = flang::lower_managed(ir, facts, &identified.fortran, lowered, module)?;
+            flang::simplify_device_queries(ir, options)?;
         }
-        managed::lower_marked(ir, &mut scan, module, catalogue)?;
-        scan.found = weak::bind(ir, module.runtime, scan.found, stateful);
+        let lowered = managed::lower_marked(ir, &scan.managed.marked, lowered, module, device.catalogue)?;
+        rows = weak::bind(ir, module.runtime, lowered.rows, device.stateful);
         match &module.runtime.initialisation {
-            Some(initialisation) => access::guard(ir, &scan.managed_pointers, module, initialisation),
-            None => managed::mark_declarations(ir, &scan.managed_pointers),
+            Some(initialisation) => access::guard(ir, &lowered.pointers, module, initialisation),
+            None => managed::mark_declarations(ir, &lowered.pointers),
         }
     }
-    let is_eager = wants_eager
-        && module.runtime.initialisation.is_some()
-        && scan.found.iter().any(|found| found.entry.kind == Kind::Managed);
+    let has_managed = rows.iter().any(|row| row.entry.kind == Kind::Managed);
+    let is_eager = wants_eager && has_managed && module.runtime.initialisation.is_some();
     module.needs_init_constructor |= is_eager && !initialises_itself;
-    if !scan.found.is_empty() {
-        table::add_for_unit(ir, scan.found, module, is_eager)?;
+    if !rows.is_empty() {
+        table::add_for_unit(ir, rows, module, is_eager)?;
     }
     Ok(())
 }
 
 /// Completes the linked units. Returns warnings.
-pub fn finish(ir: &mut Ir<'_>, modules: &[Module], options: &Options) -> Result<Vec<Diagnostic>> {
+pub fn finish(ir: &mut Ir<'_>, modules: &[RuntimeModule], options: &Options) -> Result<Vec<Diagnostic>> {
     stubs::share_bodies(ir);
     stubs::make_distinct(ir, modules);
     constructors::add(ir, modules);

@@ -4,17 +4,15 @@
 //! the compiler's copy of a local array's initialiser, is patched at its first use. The others are
 //! patched by a constructor.
 
-use super::home::Module;
-use super::redirect::forget_purity;
-use crate::error::{Diagnostic, Result};
-use crate::llvm::{Code, Ir, Value, demangle};
+use super::module::RuntimeModule;
+use crate::llvm::{Builder, Ir, Value, demangle};
+use crate::lower::addresses::holders;
+use crate::lower::redirect::forget_purity;
+use crate::support::error::{Diagnostic, Result};
 use foldhash::HashSet;
 use inkwell::module::Linkage;
 
 pub const CONSTRUCTOR: &str = "__fatlink_patch_ctor";
-
-/// In device IR, what host code uses of other units.
-pub const USED_EXTERNAL: &str = "__clang_gpu_used_external";
 
 /// Added to an address, this gives one that no program can read.
 const INVALID_OFFSET: u64 = 1 << 62;
@@ -26,29 +24,11 @@ struct Patch<'c> {
     value: Value<'c>,
 }
 
-/// Whether a global lists others only so that they are not removed.
-pub fn only_keeps_alive(global: Value<'_>) -> bool {
-    global.is_global()
-        && [b"llvm.", USED_EXTERNAL.as_bytes()].iter().any(|name| global.name_bytes().starts_with(name))
-}
-
-/// The globals that hold one of these addresses, and the constants through which they do.
-pub fn holders<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) -> (Vec<Value<'c>>, HashSet<Value<'c>>) {
-    let (mut pending, mut tainted) = (variables.to_vec(), variables.iter().copied().collect::<HashSet<_>>());
-    let mut holders = HashSet::default();
-    while let Some(value) = pending.pop() {
-        for user in value.users().into_iter().filter(|user| user.is_constant()) {
-            if user.is_global() {
-                holders.insert(user);
-            } else if tainted.insert(user) {
-                pending.push(user);
-            }
-        }
-    }
-    (ir.globals().filter(|&global| holders.contains(&global) && !only_keeps_alive(global)).collect(), tainted)
-}
-
-pub fn set_addresses_at_run_time<'c>(ir: &Ir<'c>, variables: &[Value<'c>], module: &Module) -> Result<()> {
+pub fn set_addresses_at_run_time<'c>(
+    ir: &Ir<'c>,
+    variables: &[Value<'c>],
+    module: &RuntimeModule,
+) -> Result<()> {
     if variables.is_empty() {
         return Ok(());
     }
@@ -69,14 +49,14 @@ pub fn set_addresses_at_run_time<'c>(ir: &Ir<'c>, variables: &[Value<'c>], modul
         match entrances(holder).filter(|_| may_wait) {
             Some(entrances) => patch_at_first_use(ir, &entrances, holder, &tainted),
             None => {
-                let code = constructor
-                    .get_or_insert_with(|| Code::new_function(ir, CONSTRUCTOR, ir.void().function(&[])));
-                patch_if_in_force(code, holder, &tainted);
+                let builder = constructor
+                    .get_or_insert_with(|| Builder::new_function(ir, CONSTRUCTOR, ir.void().function(&[])));
+                patch_if_in_force(builder, holder, &tainted);
             }
         }
     }
-    if let Some(code) = constructor {
-        ir.add_constructor(module.priority + 2, code.finish());
+    if let Some(builder) = constructor {
+        ir.add_constructor(module.priority + 2, builder.finish());
     }
     Ok(())
 }
@@ -125,25 +105,30 @@ fn patch_at_first_use<'c>(
 ) {
     let [new, busy, done] = [0, 1, 2].map(|state| ir.int(8, state));
     let state = ir.define("__fatlink_patch_state", new, Linkage::Internal);
-    let is_pending = |code: &Code<'_, 'c>| {
-        let current = code.load(new.ty(), state);
+    let is_pending = |builder: &Builder<'_, 'c>| {
+        let current = builder.load(new.ty(), state);
         current.set_acquire();
-        code.differs(current, done)
+        builder.differs(current, done)
     };
 
-    let code = Code::new_function(ir, "__fatlink_patch", ir.void().function(&[]));
-    code.when(code.exchange_if(state, new, busy), "first", || {
-        store_all(&code, &take_addresses(ir, holder, tainted, None));
-        code.store_release(done, state);
+    let builder = Builder::new_function(ir, "__fatlink_patch", ir.void().function(&[]));
+    builder.when(builder.exchange_if(state, new, busy), "first", || {
+        store_all(&builder, &take_addresses(ir, holder, tainted, None));
+        builder.store_release(done, state);
     });
-    code.repeat_while(|| is_pending(&code), || _ = code.call_named(ir.int_type(32), "sched_yield", &[]));
-    let patch = code.finish().add_attributes(&["cold", "noinline"]);
+    builder.repeat_while(
+        || is_pending(&builder),
+        || _ = builder.call_named(ir.int_type(32), "sched_yield", &[]),
+    );
+    let patch = builder.finish().add_attributes(&["cold", "noinline"]);
 
     entrances.iter().for_each(|global| global.expand_constant_users());
     let mut places = first_uses(ir, entrances);
     places.retain(|place| place.function() != patch);
     for &place in &places {
-        Code::insert_if(ir, place, is_pending(&Code::before(ir, place)), |code| code.call(patch, &[]));
+        Builder::insert_if(ir, place, is_pending(&Builder::before(ir, place)), |builder| {
+            builder.call(patch, &[])
+        });
     }
     forget_purity(places.into_iter().map(Value::function));
 }
@@ -173,18 +158,18 @@ fn first_uses<'c>(ir: &Ir<'c>, globals: &[Value<'c>]) -> Vec<Value<'c>> {
 /// int *third = UNPATCHED;
 /// static void __fatlink_patch_ctor(void) { if (third == UNPATCHED) third = &slots[2]; }
 /// ```
-fn patch_if_in_force<'c>(code: &Code<'_, 'c>, holder: Value<'c>, tainted: &HashSet<Value<'c>>) {
-    let ir = code.ir;
+fn patch_if_in_force<'c>(builder: &Builder<'_, 'c>, holder: Value<'c>, tainted: &HashSet<Value<'c>>) {
+    let ir = builder.ir;
     let unpatched = (!holder.is_local()).then(|| {
         ir.address(ir.define("__fatlink_unpatched", ir.int(8, 0), Linkage::Internal), INVALID_OFFSET)
     });
     let patches = take_addresses(ir, holder, tainted, unpatched);
     match unpatched.zip(patches.iter().find(|patch| can_hold_address(ir, patch.value))) {
         Some((unpatched, patch)) => {
-            let current = code.load_unaligned(ir.ptr(), ir.address(holder, patch.offset));
-            code.when(code.equals(current, unpatched), "in.force", || store_all(code, &patches));
+            let current = builder.load_unaligned(ir.ptr(), ir.address(holder, patch.offset));
+            builder.when(builder.equals(current, unpatched), "in.force", || store_all(builder, &patches));
         }
-        None => store_all(code, &patches),
+        None => store_all(builder, &patches),
     }
 }
 
@@ -192,9 +177,9 @@ fn can_hold_address<'c>(ir: &Ir<'c>, value: Value<'c>) -> bool {
     [ir.ptr(), ir.int_type(64)].contains(&value.ty())
 }
 
-fn store_all<'c>(code: &Code<'_, 'c>, patches: &[Patch<'c>]) {
+fn store_all<'c>(builder: &Builder<'_, 'c>, patches: &[Patch<'c>]) {
     for patch in patches {
-        code.store_unaligned(patch.value, code.ir.address(patch.holder, patch.offset));
+        builder.store_unaligned(patch.value, builder.ir.address(patch.holder, patch.offset));
     }
 }
 

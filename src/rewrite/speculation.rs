@@ -4,7 +4,7 @@
 //! turns `use_gpu ? limit : other` into two loads and a `select`. But an access starts the driver, and
 //! stops a program that has no GPU. So such a `select` becomes a branch again.
 
-use crate::llvm::{Code, Ir, Value};
+use crate::llvm::{Builder, Ir, Value};
 use foldhash::HashSet;
 
 const CONDITION: usize = 0;
@@ -36,12 +36,12 @@ pub fn undo<'c>(ir: &Ir<'c>, variables: &[Value<'c>]) {
             if is_variable(operands[arm])
                 || slice.iter().flat_map(|instruction| instruction.operands()).any(is_variable)
             {
-                let code = Code::before(ir, select);
+                let builder = Builder::before(ir, select);
                 let is_chosen =
-                    code.equals(code.freeze(operands[CONDITION]), ir.int(1, (arm == IF_TRUE).into()));
+                    builder.equals(builder.freeze(operands[CONDITION]), ir.int(1, (arm == IF_TRUE).into()));
                 // The select stays, so that the other arm can be treated alike.
-                let value = Code::insert_choice(ir, select, is_chosen, select.ty().zero(), |code| {
-                    slice.iter().rev().for_each(|&instruction| code.take(instruction));
+                let value = Builder::insert_choice(ir, select, is_chosen, select.ty().zero(), |builder| {
+                    slice.iter().rev().for_each(|&instruction| builder.take(instruction));
                     operands[arm]
                 });
                 select.set_operand(arm, value);

@@ -10,17 +10,17 @@
 //! void stub(int *p) { *(volatile char *)&__fatlink_marks[7]; __cuda_launch(p, stub); }
 //! ```
 
-use super::home::Module;
-use crate::inventory::Kind;
-use crate::llvm::{Code, FunctionOrder, Ir, Value};
+use super::module::RuntimeModule;
+use crate::abi::inventory::Kind;
+use crate::abi::table;
+use crate::llvm::{Builder, FunctionOrder, Ir, Value};
 use crate::scan::stubs::{self, Stub};
-use crate::scan::tables;
 use inkwell::module::Linkage;
 
 const MARKS: &str = "__fatlink_marks";
 
 /// A stub that does nothing but read its mark and, unless it is flang's, call a shared body.
-pub struct Entry<'c> {
+pub struct Thunk<'c> {
     pub function: Value<'c>,
     /// The array, and the offset in it.
     pub mark: (Value<'c>, i64),
@@ -33,16 +33,16 @@ pub struct Jump<'c> {
     pub body: Value<'c>,
 }
 
-impl<'c> Entry<'c> {
+impl<'c> Thunk<'c> {
     pub fn of(ir: &Ir<'c>, function: Value<'c>) -> Option<Self> {
-        let mut code = function.instructions();
-        let mark = ir.base_and_offset(code.next().filter(|load| load.is_load())?.operand(0)?);
-        let mut end = code.next().filter(|_| mark.0.name_bytes().starts_with(MARKS.as_bytes()))?;
+        let mut instructions = function.instructions();
+        let mark = ir.base_and_offset(instructions.next().filter(|load| load.is_load())?.operand(0)?);
+        let mut end = instructions.next().filter(|_| mark.0.name_starts_with(MARKS))?;
         let mut jump = None;
         if let Some(body) = end.callee().filter(|body| body.is_moved_body_for(function)) {
             let mut arguments = end.arguments();
             let key = arguments.pop().filter(|key| key.is_defined() && arguments == function.parameters())?;
-            (jump, end) = (Some(Jump { key, body }), code.next()?);
+            (jump, end) = (Some(Jump { key, body }), instructions.next()?);
         }
         (end.is_return() && end.operand_count() == 0).then_some(Self { function, mark, jump })
     }
@@ -78,17 +78,19 @@ pub fn share_bodies(ir: &Ir<'_>) {
         first.launch.set_operand(0, *body.parameters().last().expect("the key is a parameter"));
         for stub in class {
             stub.function.clear_body();
-            let code = Code::body_of(ir, stub.function);
-            code.tail_call(body, &[stub.function.parameters(), vec![stub.key]].concat());
-            code.finish();
+            let builder = Builder::body_of(ir, stub.function);
+            builder.tail_call(body, &[stub.function.parameters(), vec![stub.key]].concat());
+            builder.finish();
         }
     }
 }
 
-pub fn make_distinct(ir: &Ir<'_>, modules: &[Module]) {
-    let own_tables =
-        modules.iter().flat_map(|module| &module.tables).filter_map(|name| tables::read(ir.variable(name)?));
-    let kernels = own_tables.flat_map(|(_, rows)| rows).filter(|row| row.entry.kind == Kind::Kernel);
+pub fn make_distinct(ir: &Ir<'_>, modules: &[RuntimeModule]) {
+    let own_tables = modules
+        .iter()
+        .flat_map(|module| &module.tables)
+        .filter_map(|name| table::from_variable(ir, ir.variable(name)?).ok());
+    let kernels = own_tables.flat_map(|table| table.rows).filter(|row| row.entry.kind == Kind::Kernel);
     let mut seen = foldhash::HashSet::default();
     let functions: Vec<_> = kernels
         .filter_map(|row| stubs::function_of(row.key))
@@ -103,7 +105,7 @@ pub fn make_distinct(ir: &Ir<'_>, modules: &[Module]) {
     for (index, function) in functions.into_iter().enumerate() {
         function.remove_attribute("memory");
         function.global().set_unnamed_addr(false);
-        Code::before(ir, function.instructions().next().expect("it has a body"))
+        Builder::before(ir, function.instructions().next().expect("it has a body"))
             .touch(ir.address(marks, index as u64));
     }
 }

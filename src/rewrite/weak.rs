@@ -13,11 +13,12 @@
 //!
 //! The public symbol stays for users of `extern template`, and is registered where its address differs.
 
-use crate::inventory::Kind;
+use crate::abi::inventory::Kind;
+use crate::abi::runtime::Runtime;
+use crate::abi::table::Condition;
 use crate::llvm::{Ir, Value, demangle};
-use crate::runtime::Runtime;
+use crate::scan::Row;
 use crate::scan::stubs::{self, Stub};
-use crate::scan::{Condition, Found};
 use foldhash::{HashMap, HashSet};
 use inkwell::GlobalVisibility;
 use inkwell::module::Linkage;
@@ -29,9 +30,9 @@ const TWIN_SUFFIX: &str = ".own";
 pub fn bind<'c>(
     ir: &Ir<'c>,
     runtime: &Runtime,
-    found: Vec<Found<'c>>,
+    found: Vec<Row<'c>>,
     stateful: &HashSet<String>,
-) -> Vec<Found<'c>> {
+) -> Vec<Row<'c>> {
     let stubs: HashMap<_, _> = stubs::all(ir).into_iter().map(|stub| (stub.key, stub)).collect();
     release_counters(ir, stubs.values());
     let flags = Flags { ir, runtime, set: OnceCell::new() };
@@ -49,7 +50,7 @@ pub fn bind<'c>(
             }
             _ if key.is_weak() => {
                 protect_variable(&row);
-                rows.push(Found { once: Some(flags.once(&row.entry.name, "")), ..row });
+                rows.push(Row { once: Some(flags.once(&row.entry.name, "")), ..row });
             }
             stub => {
                 override_weak_definitions(ir, stub.copied(), &row, &flags);
@@ -122,7 +123,7 @@ fn symbols_of(stub: Stub<'_>) -> Vec<Value<'_>> {
 
 /// Gives a definition the twin's name, so that its uses need no change, and `public` its old one.
 fn hand_over_name<'c>(twin: Value<'c>, public: Value<'c>) {
-    let name = twin.name_bytes().to_vec();
+    let name = twin.name_bytes();
     twin.set_name(twin.name_with(TWIN_SUFFIX));
     public.set_name(name);
     public.copy_binding_from(twin);
@@ -137,7 +138,7 @@ fn add_public_alias<'c>(ir: &Ir<'c>, twin: Value<'c>) -> Value<'c> {
 }
 
 /// The unit registers the address of its own definition, which is the public one unless that is overridden.
-fn overridable<'c>(ir: &Ir<'c>, stub: Stub<'c>, row: Found<'c>) -> Found<'c> {
+fn overridable<'c>(ir: &Ir<'c>, stub: Stub<'c>, row: Row<'c>) -> Row<'c> {
     let public = add_public_alias(ir, stub.key);
     stub.key.replace_uses_but_aliases_with(public);
     stub.launch.set_operand(0, stub.key);
@@ -145,12 +146,7 @@ fn overridable<'c>(ir: &Ir<'c>, stub: Stub<'c>, row: Found<'c>) -> Found<'c> {
     row
 }
 
-fn one_in_each_library<'c>(
-    ir: &Ir<'c>,
-    stub: Stub<'c>,
-    row: Found<'c>,
-    flags: &Flags<'_, 'c>,
-) -> [Found<'c>; 2] {
+fn one_in_each_library<'c>(ir: &Ir<'c>, stub: Stub<'c>, row: Row<'c>, flags: &Flags<'_, 'c>) -> [Row<'c>; 2] {
     let mut public = stub.key;
     for twin in symbols_of(stub) {
         public = add_public_alias(ir, twin);
@@ -166,17 +162,12 @@ fn one_in_each_library<'c>(
 
     let twin_once = flags.once(&row.entry.name, TWIN_SUFFIX);
     [
-        Found { key: public, once: Some(once), condition: Some(Condition::Owned(owner)), ..row.clone() },
-        Found { once: Some(twin_once), condition: Some(Condition::DiffersFrom(public)), ..row },
+        Row { key: public, once: Some(once), condition: Some(Condition::Owned(owner)), ..row.clone() },
+        Row { once: Some(twin_once), condition: Some(Condition::DiffersFrom(public)), ..row },
     ]
 }
 
-fn one_in_each_unit<'c>(
-    ir: &Ir<'c>,
-    stub: Stub<'c>,
-    row: Found<'c>,
-    flags: &Flags<'_, 'c>,
-) -> [Found<'c>; 2] {
+fn one_in_each_unit<'c>(ir: &Ir<'c>, stub: Stub<'c>, row: Row<'c>, flags: &Flags<'_, 'c>) -> [Row<'c>; 2] {
     // Users of `extern template` mean the explicit instance's unit, wherever that is on the link line.
     let is_explicit = stub.key.linkage() == Linkage::WeakODR;
     if is_explicit {
@@ -199,12 +190,12 @@ fn one_in_each_unit<'c>(
         public.set_comdat(twin.comdat());
         twin.hide(Linkage::Internal).set_comdat(None);
     }
-    [Found { key, once: Some(once), ..row.clone() }, row]
+    [Row { key, once: Some(once), ..row.clone() }, row]
 }
 
 /// Each library's kernels use its own copy of an inline or template variable, so its host code must.
 /// A variable can have no twin, but it can be exported without being replaceable.
-fn protect_variable(row: &Found<'_>) {
+fn protect_variable(row: &Row<'_>) {
     for variable in
         [Some(row.key), row.initial].into_iter().flatten().filter(|_| row.entry.kind != Kind::Kernel)
     {
@@ -218,12 +209,7 @@ fn protect_variable(row: &Found<'_>) {
 
 /// A strong variable, or an explicit specialisation of a kernel, overrides other units' weak definitions.
 /// A weak kernel that is no template needs no help with that.
-fn override_weak_definitions<'c>(
-    ir: &Ir<'c>,
-    stub: Option<Stub<'c>>,
-    row: &Found<'c>,
-    flags: &Flags<'_, 'c>,
-) {
+fn override_weak_definitions<'c>(ir: &Ir<'c>, stub: Option<Stub<'c>>, row: &Row<'c>, flags: &Flags<'_, 'c>) {
     let name = &row.entry.name;
     if row.entry.kind != Kind::Kernel {
         flags.claim(name, "");

@@ -28,7 +28,7 @@ pub fn sizes<'c>(ir: &Ir<'c>, stub: Stub<'c>) -> Option<Vec<Option<u64>>> {
                     return None;
                 }
                 sizes.insert(offset, pointee_size(ir, stub.function, value));
-            } else if user != stub.launch && !user.callee()?.name_bytes().starts_with(b"llvm.lifetime") {
+            } else if user != stub.launch && !user.callee()?.name_starts_with("llvm.lifetime") {
                 return None;
             }
         }

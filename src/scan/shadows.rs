@@ -3,12 +3,13 @@
 //! Without `-fgpu-rdc` a shadow is only a global that is `undef`. So is a file-scope `__shared__`
 //! variable, and a host variable that is `loader_uninitialized`. The image tells them apart.
 
-use super::managed::INITIAL_SUFFIX;
-use super::{Found, Scan, entry_named_as, without_red_zone};
-use crate::error::Result;
+use super::{Row, Rows, Scan, entry_named_as};
+use crate::abi::inventory::{Entry, Kind};
+use crate::abi::names::INITIAL_SUFFIX;
 use crate::image::{Binding, Listing, Symbol, SymbolKind};
-use crate::inventory::{Entry, Kind};
 use crate::llvm::{Ir, Value};
+use crate::lower::globals::without_red_zone;
+use crate::support::error::Result;
 
 /// The runtime's functions that take a variable, and at which argument. They are matched as parts of
 /// a name, so as to cover the templates that wrap them; the first match counts.
@@ -33,7 +34,7 @@ pub struct Candidate<'c> {
 
 impl Candidate<'_> {
     fn is_used(&self) -> bool {
-        self.variable.outer_users().iter().any(|user| !user.name_bytes().starts_with(b"llvm."))
+        self.variable.outer_users().iter().any(|user| !user.name_starts_with("llvm."))
     }
 
     /// Whether it is a shadow as far as the host side alone can say. Host code cannot use a
@@ -43,11 +44,10 @@ impl Candidate<'_> {
     }
 }
 
-pub fn candidates<'c>(ir: &Ir<'c>, scan: &Scan<'c>) -> Vec<Candidate<'c>> {
+pub fn candidates<'c>(ir: &Ir<'c>, rows: &Rows<'c>) -> Vec<Candidate<'c>> {
     let candidate = |variable: Value<'c>| {
         let value = without_red_zone(variable).filter(|value| value.is_undef() && variable.is_defined())?;
-        let is_taken = scan.positions.contains_key(&variable)
-            || variable.name_bytes().ends_with(INITIAL_SUFFIX.as_bytes());
+        let is_taken = rows.has(variable) || variable.name_bytes().ends_with(INITIAL_SUFFIX.as_bytes());
         let (size, is_certain) = (ir.size_of(value.ty()), reaches_symbol_call(variable));
         // A constant of an empty class, such as `thrust::device`, is `undef` too.
         let is_empty_constant = variable.global().is_constant() && value.ty().is_struct() && size <= 1;
@@ -71,9 +71,30 @@ fn reaches_symbol_call(variable: Value<'_>) -> bool {
     })
 }
 
-pub fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listing]) -> Result<()> {
-    for candidate in std::mem::take(&mut scan.unidentified) {
-        let Candidate { variable, size, is_certain } = candidate;
+/// clang registers every variable that it has instantiated, while the device side drops those that
+/// nothing uses.
+pub fn is_dropped<'c>(row: &Row<'c>, scan: &Scan<'c>, catalogue: &[Listing]) -> bool {
+    let is_part_of_registration = |user: Value<'c>| {
+        if user.is_instruction() {
+            return scan.runtime.is_some_and(|runtime| user.function().name_starts_with(runtime.prefix));
+        }
+        !user.is_variable() || user.name_starts_with("llvm.") || scan.earlier.globals.contains(&user)
+    };
+    row.entry.kind == Kind::Variable
+        && row.key.is_local()
+        && !catalogue.is_empty()
+        && catalogue.iter().all(|listing| !listing.symbols.contains_key(&row.entry.name))
+        && row.key.outer_users().into_iter().all(is_part_of_registration)
+}
+
+pub fn identify<'c>(
+    ir: &Ir<'c>,
+    candidates: &[Candidate<'c>],
+    catalogue: &[Listing],
+    rows: &mut Rows<'c>,
+) -> Result<()> {
+    for candidate in candidates {
+        let &Candidate { variable, size, is_certain } = candidate;
         let name = variable.name();
         // clang leaves a static that the host never names local to the device, and unregistered.
         let symbol = catalogue
@@ -86,7 +107,7 @@ pub fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listing]) -> 
             let is_only_const =
                 |symbol: &&Symbol| variable.global().is_constant() && symbol.binding == Binding::Local;
             let constant = symbol.filter(|symbol| !is_only_const(symbol)).and_then(|symbol| symbol.constant);
-            scan.add(Found::new(
+            rows.add(Row::new(
                 Entry { constant, ..entry_named_as(ir, variable, Kind::Variable, size)? },
                 variable,
             ));

@@ -1,11 +1,12 @@
 //! clang's kernel stubs. A stub is a function that hands its own key to the launch call; its name
 //! proves nothing, and an optimised caller holds a copy of that call with another function's key.
 
-use super::{Found, Scan, arguments, entry_named_as, stub_name, without_red_zone};
-use crate::error::Result;
-use crate::inventory::Kind;
+use super::{Row, Rows, arguments, entry_named_as, stub_name};
+use crate::abi::inventory::Kind;
+use crate::abi::runtime::{self, Runtime};
 use crate::llvm::{Ir, Value};
-use crate::runtime::{self, Runtime};
+use crate::lower::globals::without_red_zone;
+use crate::support::error::Result;
 use foldhash::HashMap;
 
 #[derive(Clone, Copy)]
@@ -40,19 +41,19 @@ pub fn all<'c>(ir: &Ir<'c>) -> Vec<Stub<'c>> {
         .collect()
 }
 
-pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>) -> Result<()> {
+pub(super) fn scan<'c>(ir: &Ir<'c>, rows: &mut Rows<'c>) -> Result<()> {
     for stub in all(ir) {
-        scan.use_runtime(ir, stub.runtime)?;
-        if scan.found_mut(stub.key).is_none() {
+        rows.use_runtime(ir, stub.runtime)?;
+        if !rows.has(stub.key) {
             let mut entry = entry_named_as(ir, stub.key, Kind::Kernel, 0)?;
             if stub.key == stub.function {
                 entry.name = stub_name::kernel_name(&entry.name);
             }
-            scan.add(Found::new(entry, stub.key));
+            rows.add(Row::new(entry, stub.key));
         }
-        if let Some(found) = scan.found_mut(stub.key) {
-            found.entry.arguments = arguments::sizes(ir, stub);
-            found.entry.location = stub.function.source_location().or_else(|| launch_location(stub));
+        if let Some(entry) = rows.entry_mut(stub.key) {
+            entry.arguments = arguments::sizes(ir, stub);
+            entry.location = stub.function.source_location().or_else(|| launch_location(stub));
         }
     }
     Ok(())

@@ -2,9 +2,9 @@
 
 use super::Header;
 use super::lexer::Lexer;
-use crate::blob::Blob;
-use crate::error::Result;
 use crate::image::{Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind};
+use crate::support::blob::Blob;
+use crate::support::error::Result;
 
 pub fn list(blob: &Blob, listing: &mut Listing) -> Result<()> {
     for_each_definition(blob, listing, |_, _| {})

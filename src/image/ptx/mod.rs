@@ -7,9 +7,9 @@ pub use declarations::{list, uses};
 pub use lexer::compact;
 
 use super::Arch;
-use super::fields::tail;
-use crate::blob::Blob;
-use crate::error::Result;
+use crate::support::blob::Blob;
+use crate::support::error::Result;
+use crate::support::fields::tail;
 use lexer::{BYTE_ORDER_MARK, Lexer};
 
 const CHUNK_BYTES: u64 = 4096;

@@ -1,10 +1,10 @@
 //! Gathers from an object, executable or shared library.
 
-use super::{CONTAINER_SECTIONS, Gathered, Registration, Unit};
-use crate::blob::Blob;
-use crate::error::Result;
+use super::{CONTAINER_SECTIONS, Gathered, Unit};
+use crate::abi::table::{self, Stored};
 use crate::image::{self, Elf, Place};
-use crate::table::{self, Field, Header};
+use crate::support::blob::Blob;
+use crate::support::error::Result;
 use foldhash::HashMap;
 
 /// A place in an object is a section and an offset; in a linked file, an address.
@@ -30,18 +30,18 @@ pub fn gather(blob: &Blob, gathered: &mut Gathered) -> Result<()> {
         let data = elf.data(section)?;
         let targets =
             if elf.is_relocatable() { relocation_targets(&elf, index)? } else { HashMap::default() };
-        for table in table::read(&data)? {
-            let registration = Registration { priority: table.priority, flags: table.flags };
-            let image = match targets.get(&(table.offset + Header::Image.offset() as u64)) {
-                Some(&target) => target,
-                None => locate(&elf, index, table.offset.wrapping_add_signed(table.image)),
-            };
-            let module = modules.get(&image).copied();
-            if module.is_none() && !registration.has(Header::RDC_UNIT) {
-                return Err(data.damaged(table.offset, "a registration table does not lead to device code"));
+        for table in table::from_section(&data)? {
+            let mut module = None;
+            if let Some(Stored { table: start, offset, value }) = table.image {
+                // The distance is from the table's start, and a relocation's from the field.
+                let image = match targets.get(&(start + offset)) {
+                    Some(&Location(section, target)) => Location(section, target.wrapping_sub(offset)),
+                    None => locate(&elf, index, start.wrapping_add(value)),
+                };
+                let lost = || data.damaged(start, "a registration table does not lead to device code");
+                module = Some(*modules.get(&image).ok_or_else(lost)?);
             }
-            let (source, runtime, entries) = (blob.name().to_owned(), table.runtime, table.entries);
-            gathered.add_unit(Unit { source, runtime, registration: Some(registration), module, entries });
+            gathered.add_unit(Unit::registered(blob, table, module));
         }
     }
     Ok(())
@@ -51,15 +51,13 @@ fn locate(elf: &Elf, section: usize, offset: u64) -> Location {
     Location(elf.is_relocatable().then_some(section), elf.sections[section].address.wrapping_add(offset))
 }
 
-/// Where each relocation of a table section leads, if it is that of a header's image field.
+/// Where each relocation of a table section leads.
 fn relocation_targets(elf: &Elf, section: usize) -> Result<HashMap<u64, Location>> {
     let symbols = elf.symbols()?;
     let targets = elf.relocations(section)?.into_iter().filter_map(|relocation| {
         let symbol = symbols.get(relocation.symbol)?;
         let Place::Section(section) = symbol.place else { return None };
-        // The distance is from the table's start, and the relocation's from the field.
-        let offset =
-            symbol.value.wrapping_add_signed(relocation.addend).wrapping_sub(Header::Image.offset() as u64);
+        let offset = symbol.value.wrapping_add_signed(relocation.addend);
         Some((relocation.offset, locate(elf, section, offset)))
     });
     Ok(targets.collect())

@@ -1,48 +1,40 @@
 //! Gathers from bitcode or textual IR, of either side.
 
-use super::{CONTAINER_SECTIONS, Gathered, Registration, Unit};
-use crate::blob::Blob;
+use super::{CONTAINER_SECTIONS, Gathered, Unit};
+use crate::abi::table;
 use crate::device;
-use crate::error::Result;
 use crate::image::{self, Image};
 use crate::llvm::{Ir, Value};
 use crate::rdc;
-use crate::scan::{self, Scan};
-use crate::table::{Field, Header};
+use crate::scan;
+use crate::support::blob::Blob;
+use crate::support::error::Result;
 use foldhash::HashMap;
 use inkwell::context::Context;
 
 pub fn gather(blob: &Blob, gathered: &mut Gathered) -> Result<()> {
     let context = Context::create();
     let ir = Ir::parse(&context, blob)?;
-    if device::vendor_of(&ir.triple()).is_some() {
+    if device::is_device_ir(&ir) {
         gathered.add_module(blob, None, vec![Image::ir(blob.clone(), None)]);
         return Ok(());
     }
     let modules = gather_images(blob, &ir, gathered)?;
-    let scan = Scan::of(&ir)?;
-    let source = || blob.name().to_owned();
-    if let Some(runtime) = scan.runtime.filter(|_| !scan.is_finished) {
-        let module = scan.embedded.first().and_then(|image| modules.get(image)).copied();
+    let scan = scan::scan(&ir)?;
+    if let Some(runtime) = scan.runtime.filter(|_| !scan.is_finished()) {
+        let module = scan.earlier.images.first().and_then(|image| modules.get(image)).copied();
+        let entries = scan.rows.into_iter().map(|row| row.entry).collect();
         gathered.add_unit(Unit {
-            source: source(),
+            source: blob.name().to_owned(),
             runtime,
             registration: None,
             module,
-            entries: scan.entries(),
+            entries,
         });
     }
-    for table in scan::tables::all(&ir) {
-        let Some((runtime, rows)) = scan::tables::read(table) else { continue };
-        let field = |field: Header| table.initializer()?.element(0)?.element(field.index());
-        let number = |name| field(name).and_then(Value::as_int).unwrap_or(0);
-        let registration =
-            Some(Registration { priority: number(Header::Priority) as u32, flags: number(Header::Flags) });
-        // The field is `sub (ptrtoint image), (ptrtoint table)`.
-        let module =
-            field(Header::Image).and_then(|distance| modules.get(&distance.operand(0)?.operand(0)?)).copied();
-        let entries = rows.into_iter().map(|row| row.entry).collect();
-        gathered.add_unit(Unit { source: source(), runtime, registration, module, entries });
+    for table in table::from_ir(&ir)? {
+        let module = table.image.and_then(|image| modules.get(&image)).copied();
+        gathered.add_unit(Unit::registered(blob, table, module));
     }
     Ok(())
 }

@@ -3,13 +3,13 @@
 mod elf;
 mod ir;
 
-use crate::blob::Blob;
-use crate::error::Result;
+use crate::abi::inventory::{Entry, Kind};
+use crate::abi::record;
+use crate::abi::runtime::Runtime;
+use crate::abi::table::{Header, Role, Table};
 use crate::image::{self, FileKind, Image};
-use crate::inventory::{Entry, Kind};
-use crate::rdc::record;
-use crate::runtime::Runtime;
-use crate::table::Header;
+use crate::support::blob::Blob;
+use crate::support::error::Result;
 use std::path::Path;
 
 /// Sections in which each container is a module of its own.
@@ -17,12 +17,12 @@ const CONTAINER_SECTIONS: [&str; 3] = [".nv_fatbin", "__nv_relfatbin", ".hip_fat
 
 #[derive(Default)]
 pub struct Gathered {
-    pub modules: Vec<Found>,
+    pub modules: Vec<UnreadModule>,
     pub units: Vec<Unit>,
 }
 
 /// A module whose images are still to be read.
-pub struct Found {
+pub struct UnreadModule {
     pub source: String,
     pub section: Option<String>,
     pub images: Vec<Image>,
@@ -34,26 +34,25 @@ pub struct Unit {
     pub source: String,
     pub runtime: &'static Runtime,
     /// `None` for IR that has not been through fatlink.
-    pub registration: Option<Registration>,
+    pub registration: Option<Header>,
     /// The index of the module that it registers on.
     pub module: Option<usize>,
     pub entries: Vec<Entry>,
 }
 
-/// From the header of a registration table.
-#[derive(Clone, Copy)]
-pub struct Registration {
-    pub priority: u32,
-    flags: u64,
-}
-
-impl Registration {
-    pub fn has(self, flag: u64) -> bool {
-        self.flags & flag != 0
+impl Unit {
+    fn registered<Pointer>(source: &Blob, table: Table<Pointer>, module: Option<usize>) -> Self {
+        let entries = table.rows.into_iter().map(|row| row.entry).collect();
+        let (source, runtime) = (source.name().to_owned(), table.header.runtime);
+        Self { source, runtime, registration: Some(table.header), module, entries }
     }
 
-    pub fn initialisation_priority(self) -> Option<u32> {
-        self.has(Header::EAGER).then(|| self.priority.saturating_add(1))
+    pub fn has_role(&self, role: Role) -> bool {
+        self.registration.is_some_and(|header| header.role == role)
+    }
+
+    pub fn initialisation_priority(&self) -> Option<u32> {
+        self.registration.filter(|header| header.is_eager).map(|header| header.priority.saturating_add(1))
     }
 }
 
@@ -88,14 +87,13 @@ impl Gathered {
 
     /// An `--rdc` unit registers on the device link's module, and until then has the code it carries.
     fn place_rdc_units(&mut self, first_module: usize, first_unit: usize) {
-        let has = |unit: &Unit, flag| unit.registration.is_some_and(|registration| registration.has(flag));
         let units = &mut self.units[first_unit..];
-        let links = units.iter().filter(|unit| has(unit, Header::DEVICE_LINK));
+        let links = units.iter().filter(|unit| unit.has_role(Role::DeviceLink));
         let links: foldhash::HashMap<_, _> =
             links.filter_map(|unit| Some((unit.runtime.id, unit.module?))).collect();
         let carried = (first_module..self.modules.len())
             .find(|&index| self.modules[index].section.as_deref() == Some(image::RECORD_SECTION));
-        for unit in units.iter_mut().filter(|unit| has(unit, Header::RDC_UNIT)) {
+        for unit in units.iter_mut().filter(|unit| unit.has_role(Role::RdcUnit)) {
             unit.module = links.get(&unit.runtime.id).copied().or(carried);
         }
     }
@@ -134,7 +132,7 @@ impl Gathered {
         if images.is_empty() {
             return None;
         }
-        self.modules.push(Found {
+        self.modules.push(UnreadModule {
             source: source.name().to_owned(),
             section: section.map(str::to_owned),
             images,

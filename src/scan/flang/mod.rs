@@ -3,18 +3,16 @@
 
 mod unconverted;
 
-use super::{Found, Scan, device_name, entry_named_as};
-use crate::error::{Diagnostic, Result};
+use super::{Row, Rows, device_name, entry_named_as};
+use crate::abi::inventory::{Entry, Kind};
+use crate::abi::names::COMPANION_SUFFIX;
+use crate::abi::runtime::CUDA;
 use crate::image::{Listing, SymbolKind};
-use crate::inventory::{Entry, Kind};
 use crate::llvm::{Ir, Value};
-use crate::runtime::CUDA;
+use crate::lower::globals::c_string;
+use crate::support::error::{Diagnostic, Result};
 
 pub const ENTRY_PREFIX: &str = "_FortranACUF";
-pub const DEVICE_IS_ACTIVE: &str = "_FortranACUFDeviceIsActive";
-
-/// `v.managed.ptr` points to the managed variable `v`.
-pub const COMPANION_SUFFIX: &str = ".managed.ptr";
 
 /// flang 22 spells the dots of a symbol this way.
 const RENAMED_COMPANION_SUFFIX: &str = "XmanagedXptr";
@@ -45,12 +43,24 @@ pub struct Facts<'c> {
     pub register_calls: Vec<Value<'c>>,
     /// Each pointer to a managed variable, with that variable's symbol.
     pub companions: Vec<(Value<'c>, String)>,
+    pub has_allocatables: bool,
+    pub has_device_definitions: bool,
+}
+
+impl<'c> Facts<'c> {
+    /// What flang's own constructors register.
+    pub fn images(&self) -> impl Iterator<Item = Value<'c>> {
+        self.module_calls.iter().filter_map(|call| call.operand(0))
+    }
+}
+
+/// What the device code tells about a unit's variables.
+#[derive(Default)]
+pub struct Variables<'c> {
     /// Managed variables, defined or declared, that the host still reaches as plain globals.
     pub to_lower: Vec<Value<'c>>,
     /// Variables of other units that are on the device, and may or may not be managed.
     pub undecided: Vec<Value<'c>>,
-    pub has_allocatables: bool,
-    pub has_device_definitions: bool,
 }
 
 /// The calls of an entry of flang's CUDA runtime.
@@ -73,21 +83,21 @@ pub fn is_from_flang(ir: &Ir<'_>) -> bool {
     let names_flang = |text: Value<'_>| String::from_utf8_lossy(text.metadata_text()).contains("flang");
     ir.source_file_name() == b"FIRModule"
         || ir.named_metadata("llvm.ident").into_iter().flatten().flatten().any(names_flang)
-        || ir.globals().any(|global| global.name_bytes().starts_with(b"_QM") && global.is_defined())
+        || ir.globals().any(|global| global.name_starts_with("_QM") && global.is_defined())
         || calls_runtime(ir)
 }
 
 fn calls_runtime(ir: &Ir<'_>) -> bool {
-    ir.functions().any(|function| function.name_bytes().starts_with(ENTRY_PREFIX.as_bytes()))
+    ir.functions().any(|function| function.name_starts_with(ENTRY_PREFIX))
 }
 
-pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>) -> Result<()> {
+pub(super) fn scan<'c>(ir: &Ir<'c>, rows: &mut Rows<'c>) -> Result<Option<Facts<'c>>> {
     if !is_from_flang(ir) {
-        return Ok(());
+        return Ok(None);
     }
     // A Fortran unit without any CUDA may be part of a HIP program.
     if calls_runtime(ir) || ir.variable(THREAD_INDEX).is_some() {
-        scan.use_runtime(ir, &CUDA)?;
+        rows.use_runtime(ir, &CUDA)?;
     }
     unconverted::refuse_host(ir)?;
     for (entry, parameters) in KNOWN_PARAMETERS {
@@ -108,7 +118,7 @@ pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>) -> Result<()> {
         ("RegisterManagedVariable", Kind::Managed),
     ] {
         for call in calls(ir, entry) {
-            read_call(ir, call, kind, &mut facts, scan)?;
+            read_call(ir, call, kind, &mut facts, rows)?;
         }
     }
     for variable in ir.variables() {
@@ -125,9 +135,7 @@ pub(super) fn scan<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>) -> Result<()> {
     facts.has_device_definitions =
         ir.variable(THREAD_INDEX).is_some() || !facts.module_calls.is_empty() || named.any(Value::is_defined);
     facts.constructors = facts.module_calls.iter().map(|call| call.function()).collect();
-    scan.embedded.extend(facts.module_calls.iter().filter_map(|call| call.operand(0)));
-    scan.flang = Some(facts);
-    Ok(())
+    Ok(Some(facts))
 }
 
 fn read_call<'c>(
@@ -135,7 +143,7 @@ fn read_call<'c>(
     call: Value<'c>,
     kind: Kind,
     facts: &mut Facts<'c>,
-    scan: &mut Scan<'c>,
+    rows: &mut Rows<'c>,
 ) -> Result<()> {
     let unreadable = || {
         Diagnostic::new(format!(
@@ -150,20 +158,19 @@ fn read_call<'c>(
         .map(|key| key.without_casts())
         .filter(|key| key.is_global())
         .ok_or_else(unreadable)?;
-    let name =
-        device_name(ir, arguments.get(2).and_then(|&name| super::c_string(name)).ok_or_else(unreadable)?)?;
+    let name = device_name(ir, arguments.get(2).and_then(|&name| c_string(name)).ok_or_else(unreadable)?)?;
     let size = arguments.get(3).map_or(Some(0), |size| size.as_int()).ok_or_else(unreadable)?;
     facts.register_calls.push(call);
     if kind == Kind::Managed {
         facts.companions.push((key, name.clone()));
         // Some versions give every unit that uses the variable a pointer of its own.
-        let is_known = scan.found.iter().any(|found| found.entry.name == name);
+        let is_known = rows.as_slice().iter().any(|row| row.entry.name == name);
         if is_known || ir.variable(&name).is_some_and(|variable| !variable.is_defined()) {
             return Ok(());
         }
     }
     let constant = (key.ty().address_space() != 0).then_some(true);
-    scan.add(Found::new(Entry { constant, ..Entry::new(name, kind, size) }, key));
+    rows.add(Row::new(Entry { constant, ..Entry::new(name, kind, size) }, key));
     Ok(())
 }
 
@@ -191,23 +198,22 @@ fn first_arguments<'c>(ir: &Ir<'c>, entry: &str) -> foldhash::HashSet<Value<'c>>
     calls(ir, entry).into_iter().filter_map(|call| Some(call.operand(0)?.without_casts())).collect()
 }
 
-pub(super) fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listing]) -> Result<()> {
-    let Some(mut facts) = scan.flang.take() else { return Ok(()) };
+pub(super) fn identify<'c>(ir: &Ir<'c>, catalogue: &[Listing], rows: &mut Rows<'c>) -> Result<Variables<'c>> {
+    let mut variables = Variables::default();
     let launched: foldhash::HashSet<_> =
         LAUNCHERS.iter().flat_map(|entry| first_arguments(ir, entry)).collect();
     let addressed = first_arguments(ir, "GetDeviceAddress");
-    let registered: foldhash::HashSet<_> = scan.found.iter().map(|found| found.entry.name.clone()).collect();
-    let symbol =
-        |global: Value<'c>| catalogue.iter().find_map(|listing| listing.symbols.get(&*global.name()));
+    let registered: foldhash::HashSet<_> = rows.as_slice().iter().map(|row| row.entry.name.clone()).collect();
+    let symbol = |global: Value<'c>| catalogue.iter().find_map(|listing| listing.symbols.get(&global.name()));
     unconverted::refuse_device_code(ir, catalogue)?;
 
     for function in
-        ir.functions().filter(|function| function.is_defined() && !registered.contains(&*function.name()))
+        ir.functions().filter(|function| function.is_defined() && !registered.contains(&function.name()))
     {
         if launched.contains(&function)
             || symbol(function).is_some_and(|symbol| symbol.kind == SymbolKind::Kernel)
         {
-            scan.add(Found::new(entry_named_as(ir, function, Kind::Kernel, 0)?, function));
+            rows.add(Row::new(entry_named_as(ir, function, Kind::Kernel, 0)?, function));
         }
     }
     for variable in ir.variables() {
@@ -220,20 +226,19 @@ pub(super) fn identify<'c>(ir: &Ir<'c>, scan: &mut Scan<'c>, catalogue: &[Listin
             _ if !addressed.contains(&variable) => continue,
             _ if variable.is_defined() => Kind::Variable,
             _ => {
-                facts.undecided.push(variable);
+                variables.undecided.push(variable);
                 continue;
             }
         };
         if kind == Kind::Managed {
-            facts.to_lower.push(variable);
+            variables.to_lower.push(variable);
         }
-        if !registered.contains(&*variable.name()) {
+        if !registered.contains(&variable.name()) {
             let entry = entry_named_as(ir, variable, kind, ir.size_of(variable.value_type()))?;
             let constant = (variable.ty().address_space() != 0).then_some(true);
-            scan.add(Found::new(Entry { constant, ..entry }, variable));
+            rows.add(Row::new(Entry { constant, ..entry }, variable));
         }
     }
-    unconverted::refuse_kernels(ir, &scan.found)?;
-    scan.flang = Some(facts);
-    Ok(())
+    unconverted::refuse_kernels(ir, rows.as_slice())?;
+    Ok(variables)
 }

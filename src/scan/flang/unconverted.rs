@@ -2,12 +2,12 @@
 //! functions, and the device side is a copy of the host's with no entry.
 
 use super::THREAD_INDEX;
-use crate::error::{Diagnostic, Result};
+use crate::abi::inventory::Kind;
+use crate::abi::runtime::CUDA;
 use crate::image::{Listing, OFFLOAD_SYMBOL, SymbolKind};
-use crate::inventory::Kind;
 use crate::llvm::{Ir, Value};
-use crate::runtime::CUDA;
-use crate::scan::Found;
+use crate::scan::Row;
+use crate::support::error::{Diagnostic, Result};
 
 /// The CUDA passes leave this type description out of the device code.
 const DIM3_DESCRIPTION: &str = "_QM__fortran_builtinsEXdtX__builtin_dim3";
@@ -33,11 +33,11 @@ pub fn refuse_device_code(ir: &Ir<'_>, catalogue: &[Listing]) -> Result<()> {
     Ok(())
 }
 
-pub fn refuse_kernels(ir: &Ir<'_>, found: &[Found<'_>]) -> Result<()> {
-    let is_fortran_kernel = |found: &&Found<'_>| {
-        found.entry.kind == Kind::Kernel && found.key.is_function() && found.entry.name == found.key.name()
+pub fn refuse_kernels(ir: &Ir<'_>, rows: &[Row<'_>]) -> Result<()> {
+    let is_fortran_kernel = |row: &&Row<'_>| {
+        row.entry.kind == Kind::Kernel && row.key.is_function() && row.entry.name == row.key.name()
     };
-    match found.iter().filter(is_fortran_kernel).find(|kernel| has_fortran_body(kernel.key)) {
+    match rows.iter().filter(is_fortran_kernel).find(|kernel| has_fortran_body(kernel.key)) {
         Some(kernel) => {
             refuse(ir, &format!("the kernel `{}` is an ordinary host function", kernel.entry.name))
         }

@@ -1,0 +1,89 @@
+//! The rewrite phase: each group's units register on its module, and all become one LLVM module.
+
+use super::load;
+use super::read::{Device, Read, Unit};
+use crate::abi::record;
+use crate::emit::Embedded;
+use crate::llvm::Ir;
+use crate::options::{DEFAULT_PRIORITY, Options};
+use crate::rewrite::{self, DeviceFacts, ImageSource, RuntimeModule};
+use crate::support::blob::Pieces;
+use crate::support::error::{Diagnostic, Error, Result};
+use inkwell::context::Context;
+
+pub struct Rewritten<'c> {
+    pub ir: Ir<'c>,
+    pub embedded: Vec<Embedded>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+struct RewrittenGroup<'c> {
+    units: Vec<Ir<'c>>,
+    module: RuntimeModule,
+    /// Its image, or its `--rdc` record.
+    contents: Option<Pieces>,
+    warnings: Vec<Diagnostic>,
+}
+
+pub fn all<'c>(context: &'c Context, groups: Vec<Read<'c>>, options: &Options) -> Result<Rewritten<'c>> {
+    let (mut units, mut modules, mut contents, mut warnings) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (number, read) in groups.into_iter().enumerate() {
+        let group = group(context, read, number, options)?;
+        units.extend(group.units);
+        modules.push(group.module);
+        contents.push(group.contents);
+        warnings.extend(group.warnings);
+    }
+    let mut units = units.into_iter();
+    let mut ir = units.next().ok_or_else(|| Error::Usage(Diagnostic::new("there is no input")))?;
+    warnings.extend(ir.llvm_link(units.collect())?.into_iter().map(Diagnostic::new));
+    warnings.extend(rewrite::finish(&mut ir, &modules, options)?);
+
+    let embed = |(module, contents): (_, Option<_>)| Embedded::of(&ir, module, contents?);
+    let embedded: Vec<_> = modules.iter().zip(contents).filter_map(embed).collect();
+    Embedded::protect(&ir, &embedded);
+    if cfg!(debug_assertions) {
+        ir.verify()?;
+    }
+    Ok(Rewritten { ir, embedded, warnings })
+}
+
+/// `number` is the group's position.
+fn group<'c>(
+    context: &'c Context,
+    read: Read<'c>,
+    number: usize,
+    options: &Options,
+) -> Result<RewrittenGroup<'c>> {
+    let (runtime, priority) = (read.runtime, options.priority.unwrap_or(DEFAULT_PRIORITY));
+    let (image_source, contents, catalogue) = match read.device {
+        Device::Link(mut link) => {
+            let ir = load::empty_unit(context, "the device link", options)?;
+            let mut module = RuntimeModule::new(link.runtime, ImageSource::Embedded, link.priority, number);
+            let warnings = rewrite::device_link::build(&ir, &mut module, &link, options.managed_init)?;
+            return Ok(RewrittenGroup {
+                units: vec![ir],
+                module,
+                contents: link.image.contents.pop(),
+                warnings,
+            });
+        }
+        Device::Image(image) if options.rdc => {
+            // A device link for another priority is out of date too.
+            let id = record::id_of(image.contents.iter().flat_map(Pieces::blobs))? ^ u64::from(priority);
+            let record = record::write(runtime, priority, id, image.contents);
+            (ImageSource::DeviceLink(record::module_symbol(id)), Some(record), image.catalogue)
+        }
+        Device::Image(mut image) => (ImageSource::Embedded, image.contents.pop(), image.catalogue),
+        Device::None => (ImageSource::Embedded, None, Vec::new()),
+    };
+    let mut module = RuntimeModule::new(runtime, image_source, priority, number);
+    let facts = DeviceFacts { catalogue: &catalogue, stateful: &read.stateful };
+    let mut units = read.finished;
+    for Unit { ir, scan, identified } in read.units {
+        rewrite::unit(&ir, scan, identified, &facts, &mut module, options)?;
+        units.push(ir);
+    }
+    Ok(RewrittenGroup { units, module, contents, warnings: Vec::new() })
+}

@@ -1,0 +1,13 @@
+//! Plumbing that knows nothing of GPUs or LLVM: bytes, errors, processes, jobs and output.
+
+pub mod blob;
+pub mod cleanup;
+pub mod console;
+pub mod error;
+pub mod fields;
+pub mod input;
+pub mod jobs;
+pub mod limits;
+pub mod output;
+pub mod process;
+pub mod words;
