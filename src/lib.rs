@@ -55,6 +55,7 @@ mod rewrite;
 mod scan;
 mod support;
 
+pub use abi::{LINKER_SCRIPT, MANAGED_HEADER};
 pub use api::Link;
 pub use driver::{Group, Report};
 pub use options::{
@@ -62,9 +63,3 @@ pub use options::{
 };
 pub use support::error::{Diagnostic, Error, Result};
 pub use support::input::Input;
-
-/// The header that makes `__managed__` work; `fatlink --print-header` prints it.
-pub const MANAGED_HEADER: &str = include_str!("../include/fatlink/managed.h");
-
-/// The linker script for more than 2 GiB of images; `fatlink --print-linker-script` prints it.
-pub const LINKER_SCRIPT: &str = include_str!("../cmake/fatlink-images.ld");

@@ -2,18 +2,21 @@
 //! sources are compiled in here.
 #![allow(dead_code, unused_imports)]
 
-#[path = "../../src/blob.rs"]
-mod blob;
-#[path = "../../src/error.rs"]
-mod error;
+#[path = "../../src/cpu/mod.rs"]
+mod cpu;
 #[path = "../../src/image/mod.rs"]
 mod image;
-#[path = "../../src/limits.rs"]
-mod limits;
+#[path = "../../src/support"]
+mod support {
+    pub mod blob;
+    pub mod error;
+    pub mod fields;
+    pub mod limits;
+}
 
-use blob::Blob;
-use error::Result;
 use image::{Image, Vendor};
+use support::blob::Blob;
+use support::error::Result;
 
 const NAME: &str = "fuzzed";
 
@@ -45,7 +48,8 @@ fn use_images(images: &[Image]) -> Result<()> {
     for image in images {
         image::list(image)?;
     }
-    let vendor = images.first().and_then(|image| image.arch.as_ref()).map_or(Vendor::Amd, |arch| arch.vendor());
+    let vendor =
+        images.first().and_then(|image| image.arch.as_ref()).map_or(Vendor::Amd, |arch| arch.vendor());
     let packed = Blob::new(NAME, image::pack(vendor, images)?.to_vec()?);
     if vendor == Vendor::Nvidia {
         assert_eq!(image::read_images(&packed).expect("a packed fatbin is valid").len(), images.len());

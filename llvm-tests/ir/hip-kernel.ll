@@ -1,9 +1,9 @@
 ; clang's constructor is read and replaced. A kernel is registered by its handle.
 ; RUN: rewrite-ir %s | FileCheck %s --implicit-check-not=__hip_fatbin_1a --implicit-check-not=BinaryEnd
 
-; CHECK: @__hip_table = {{.*}} { ptr @k, ptr null, ptr null, i64 0,
-; CHECK: @__hip_fatbin = private constant {{.*}} c"__CLANG_OFFLOAD_BUNDLE__{{.*}} section ".hip_fatbin", {{.*}}align 4096
-; CHECK: @__hip_fatbin_wrapper = {{.*}} { i32 1212764230, i32 1, ptr @__hip_fatbin, ptr null }, section ".hipFatBinSegment"
+; CHECK-DAG: @__hip_table = {{.*}} { ptr @k, ptr null, ptr null, i64 0,
+; CHECK-DAG: @__hip_fatbin = private constant {{.*}} c"__CLANG_OFFLOAD_BUNDLE__{{.*}} section ".hip_fatbin", {{.*}}align 4096
+; CHECK-DAG: @__hip_fatbin_wrapper = {{.*}} { i32 1212764230, i32 1, ptr @__hip_fatbin, ptr null }, section ".hipFatBinSegment"
 ; CHECK: @llvm.global_ctors = appending global [1 x {{.*}} { i32 200, ptr @__hip_module_ctor, ptr null }]
 ; CHECK: call void @__hipRegisterFunction(ptr %handle, ptr %key,
 

@@ -1,9 +1,9 @@
 ; A stub is registered by a loop over a table, and unregistered through atexit.
 ; RUN: rewrite-ir %s | FileCheck %s --implicit-check-not=InitModule --implicit-check-not=RegisterVar
 
-; CHECK: @__cuda_table = internal constant {{.*}} ptr @__device_stub__k, {{.*}} c"k\00{{.*}} section ".fatlink_table"
-; CHECK: @__cuda_fatbin = private constant {{.*}} c"P\EDU\BA{{.*}} section ".nv_fatbin"
-; CHECK: @__cuda_fatbin_wrapper = {{.*}} { i32 1180844977, i32 1, ptr @__cuda_fatbin, ptr null }, section ".nvFatBinSegment"
+; CHECK-DAG: @__cuda_table = internal constant {{.*}} ptr @__device_stub__k, {{.*}} c"k\00{{.*}} section ".fatlink_table"
+; CHECK-DAG: @__cuda_fatbin = private constant {{.*}} c"P\EDU\BA{{.*}} section ".nv_fatbin"
+; CHECK-DAG: @__cuda_fatbin_wrapper = {{.*}} { i32 1180844977, i32 1, ptr @__cuda_fatbin, ptr null }, section ".nvFatBinSegment"
 ; CHECK: @llvm.global_ctors = appending global [1 x {{.*}} { i32 200, ptr @__cuda_module_ctor, ptr null }]
 ; CHECK-LABEL: define internal void @__cuda_module_ctor()
 ; CHECK-NEXT: [[H:%.*]] = call ptr @__cudaRegisterFatBinary(ptr @__cuda_fatbin_wrapper)

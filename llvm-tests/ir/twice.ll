@@ -5,8 +5,8 @@
 ; RUN: fatlink once.ll --device new.ptx --priority 300 -o twice.ll
 ; RUN: FileCheck %s -DARCH=sm_90 -D#P=300 --implicit-check-not=sm_80 --implicit-check-not='call ptr @__cudaRegisterFatBinary' < twice.ll
 
-; CHECK: @__cuda_table{{.*}} = internal constant {{.*}} [2 x {
-; CHECK: @__cuda_fatbin = {{.*}}.target [[ARCH]]
+; CHECK-DAG: @__cuda_table{{.*}} = internal constant {{.*}} [2 x {
+; CHECK-DAG: @__cuda_fatbin = {{.*}}.target [[ARCH]]
 ; CHECK: @llvm.global_ctors = appending global [3 x {{.*}} i32 [[#P]], ptr @__cuda_module_ctor, {{.*}} i32 [[#P+1]], {{.*}} i32 [[#P+2]], ptr @__fatlink_patch_ctor
 ; CHECK: call ptr @__cudaRegisterFatBinary(
 

@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from .measure import measure
-from .report import HEADING, Result, chart, table_line
+from .report import HEADING, Result, chart, missed_goals, table_line
 from .rows import ROWS
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
@@ -23,5 +23,7 @@ results = []
 for row in rows:
     results.append(Result(row, *measure(row.prepare())))
     print(table_line(results[-1]), flush=True)
+for miss in missed_goals(results):
+    print(miss)
 if arguments.chart:
     arguments.chart.write_text(chart(results))

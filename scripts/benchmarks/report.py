@@ -9,8 +9,8 @@ from .measure import Cost
 from .rows import Row
 
 HEADING = """\
-| Row | Work | Peer | Time | Peer's | Speed | MiB | Peer's | Code | Goal |
-|---|---|---|--:|--:|--:|--:|--:|--:|---|"""
+| Row | Work | Peer | Time | Peer's | Speed | MiB | Peer's | Code |
+|---|---|---|--:|--:|--:|--:|--:|--:|"""
 
 LINE, LABELS, PER_DOUBLING, DOUBLINGS = 22, 290, 70, 6
 
@@ -25,10 +25,6 @@ class Result:
     def ratio(self) -> float:
         return self.peer.seconds / self.ours.seconds
 
-    @property
-    def is_missed(self) -> bool:
-        return self.row.goal is not None and not self.row.goal.is_met(self.ours, self.peer)
-
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.2f} s"
@@ -37,10 +33,17 @@ def duration(seconds: float) -> str:
 def table_line(result: Result) -> str:
     row, ours, peer = result.row, result.ours, result.peer
     code = f"{ours.code_bytes / peer.code_bytes:.0%}" if peer.code_bytes and row.peer.endswith("llc") else ""
-    goal = "" if row.goal is None else row.goal.text + (": **missed**" if result.is_missed else "")
     times = [duration(ours.seconds), duration(peer.seconds), f"{result.ratio:.2f}x"]
-    cells = [row.name, row.work, row.peer, *times, f"{ours.peak_mib:.0f}", f"{peer.peak_mib:.0f}", code, goal]
+    cells = [row.name, row.work, row.peer, *times, f"{ours.peak_mib:.0f}", f"{peer.peak_mib:.0f}", code]
     return f"| {' | '.join(cells)} |"
+
+
+def missed_goals(results: Sequence[Result]) -> list[str]:
+    return [
+        f"{result.row.name} misses its goal: {goal.text}"
+        for result in results
+        if (goal := result.row.goal) and not goal.is_met(result.ours, result.peer)
+    ]
 
 
 def position(ratio: float) -> float:
@@ -48,15 +51,12 @@ def position(ratio: float) -> float:
 
 
 def bar(result: Result, y: int) -> str:
-    end, goal = position(max(result.ratio, 1)), result.row.goal
-    mark = position(goal.ratio) if goal and goal.ratio else LABELS
-    colour = "#d9822b" if result.is_missed else "#3b7dbf"
+    end = position(max(result.ratio, 1))
     return (
         f'<text x="{LABELS - 8}" y="{y + 12}" text-anchor="end">{escape(result.row.work)}'
         f' <tspan fill="#777">/ {escape(result.row.peer)}</tspan></text>'
-        f'<rect x="{LABELS}" y="{y}" width="{end - LABELS:.0f}" height="16" fill="{colour}"/>'
-        + (f'<path d="M{mark:.0f} {y - 2}v20" stroke="#000" stroke-width="2"/>' if mark > LABELS else "")
-        + f'<text x="{max(end, mark) + 6:.0f}" y="{y + 12}">{result.ratio:.1f}x</text>'
+        f'<rect x="{LABELS}" y="{y}" width="{end - LABELS:.0f}" height="16" fill="#3b7dbf"/>'
+        f'<text x="{end + 6:.0f}" y="{y + 12}">{result.ratio:.1f}x</text>'
     )
 
 
@@ -75,7 +75,7 @@ def chart(results: Sequence[Result]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}"'
         ' font-family="sans-serif" font-size="11">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        '<text x="12" y="20" font-size="13">Speed against the peer. A tick marks the goal; orange is a miss.</text>',
+        '<text x="12" y="20" font-size="13">Speed against the peer</text>',
         *grid,
         *(bar(result, top + LINE * index) for index, result in enumerate(shown)),
         "</svg>\n",

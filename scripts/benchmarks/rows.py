@@ -18,15 +18,14 @@ LLC = ["llc", "-O2", "-relocation-model=pic", "-filetype=obj", "-o", str(OUTPUT)
 class Goal:
     text: str
     is_met: Callable[[Cost, Cost], bool]
-    ratio: float | None = None
 
 
 def faster(ratio: float) -> Goal:
-    return Goal(f"{ratio:.2g}x", lambda ours, peer: peer.seconds >= ratio * ours.seconds, ratio)
+    return Goal(f"{ratio:.2g}x", lambda ours, peer: peer.seconds >= ratio * ours.seconds)
 
 
 def also(goal: Goal, text: str, is_met: Callable[[Cost, Cost], bool]) -> Goal:
-    return Goal(f"{goal.text}, {text}", lambda ours, peer: goal.is_met(ours, peer) and is_met(ours, peer), goal.ratio)
+    return Goal(f"{goal.text}, {text}", lambda ours, peer: goal.is_met(ours, peer) and is_met(ours, peer))
 
 
 MANY_KERNELS = also(

@@ -79,7 +79,7 @@ pub struct LinkArguments {
     /// Make one unit of a larger program, to be device-linked later
     #[arg(long)]
     rdc: bool,
-    /// Supply the entries of flang's CUDA runtime that only forward to cudart
+    /// Supply the functions of flang's CUDA runtime that only forward to cudart
     #[arg(long)]
     builtin_cuf_runtime: bool,
     /// An architecture for device IR that names none, such as sm_90; may be repeated

@@ -84,9 +84,9 @@ fn print_timings(timings: &[(&str, Duration)]) {
 fn print(what: &Print) -> Result<()> {
     let mut text = Vec::new();
     if what.header {
-        text.extend(crate::MANAGED_HEADER.bytes());
+        text.extend(crate::abi::MANAGED_HEADER.bytes());
     } else if what.linker_script {
-        text.extend(crate::LINKER_SCRIPT.bytes());
+        text.extend(crate::abi::LINKER_SCRIPT.bytes());
     } else if what.cmake_config {
         text.extend(include_bytes!("../../cmake/fatlink-config.cmake"));
     } else if let Some(shell) = what.completions {

@@ -20,7 +20,7 @@ impl Header {
     pub fn write(scratch: &Scratch) -> Result<Self> {
         let path = scratch.path().join("managed.h");
         // Under -nogpuinc the source defines the macro itself, and would be warned of redefining it.
-        let text = format!("#ifdef __managed__\n{}#endif\n", crate::MANAGED_HEADER);
+        let text = format!("#ifdef __managed__\n{}#endif\n", crate::abi::MANAGED_HEADER);
         std::fs::write(&path, text).map_err(Error::io("write", path.display()))?;
         Ok(Self(path))
     }

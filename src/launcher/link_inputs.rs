@@ -19,7 +19,7 @@ pub struct LinkInput {
 
 impl LinkInput {
     /// The file itself, or an archive's members.
-    pub fn objects(&self) -> crate::Result<Vec<Blob>> {
+    pub fn objects(&self) -> crate::support::error::Result<Vec<Blob>> {
         let blob = Blob::open(&self.path)?;
         if self.kind == FileKind::Archive {
             image::archive_members(&blob, Some(&self.path))

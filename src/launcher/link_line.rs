@@ -62,7 +62,8 @@ impl LinkLine {
         }
         if self.needs_script() {
             let script = scratch.path().join(SCRIPT);
-            std::fs::write(&script, crate::LINKER_SCRIPT).map_err(Error::io("write", script.display()))?;
+            std::fs::write(&script, crate::abi::LINKER_SCRIPT)
+                .map_err(Error::io("write", script.display()))?;
             additions.extend(["-T".into(), script.into()]);
         }
         // First, so that it comes before the libraries that it needs, and before any -x.

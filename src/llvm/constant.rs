@@ -103,7 +103,8 @@ impl<'c> Value<'c> {
         let is_string =
             self.kind() == LLVMConstantDataArrayValueKind && call!(LLVMIsConstantString(self.0)) != 0;
         let mut len = 0;
-        is_string.then(|| call!(bytes(LLVMGetAsString(self.0, &mut len), len)))
+        // SAFETY: LLVM returns the text with its length, and the module keeps it.
+        is_string.then(|| unsafe { bytes(LLVMGetAsString(self.0, &mut len), len) })
     }
 
     /// Whether this is a struct, array or vector that is spelled out element by element.

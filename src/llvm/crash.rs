@@ -4,7 +4,6 @@
 //! access. None can be recovered from, so the handlers print a message that was prepared
 //! beforehand, and have the clean-up thread end the process.
 
-use super::call;
 use llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
@@ -59,7 +58,8 @@ impl Drop for Activity {
 
 /// Installs the handlers for the whole process, so only the command does.
 pub fn report_crashes() {
-    call!(LLVMInstallFatalErrorHandler(Some(on_fatal_error)));
+    // SAFETY: the handler is a plain function that does not return.
+    unsafe { LLVMInstallFatalErrorHandler(Some(on_fatal_error)) };
     std::panic::set_hook(Box::new(|panic| stop(panic.to_string().replace('\n', " ").as_bytes(), OWN_FAULT)));
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT, libc::SIGTRAP] {
         // SAFETY: all zeros is a valid `sigaction`, and the handler makes only signal-safe calls.

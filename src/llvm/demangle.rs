@@ -11,11 +11,13 @@ pub fn demangle(name: &str) -> String {
     } else {
         std::ptr::null_mut()
     };
-    if text.is_null() { name.to_owned() } else { call!(take_message(text)) }
+    // SAFETY: LLVM has allocated the message for its caller, and it is taken once.
+    if text.is_null() { name.to_owned() } else { unsafe { take_message(text) } }
 }
 
 /// A mangled function's own identifier, without scope, tags and arguments.
 pub fn function_base_name(name: &str) -> Option<String> {
     let text = call!(ffi::fatlink_function_base_name(c_string(name).as_ptr()));
-    (!text.is_null()).then(|| call!(take_message(text)))
+    // SAFETY: LLVM has allocated the message for its caller, and it is taken once.
+    (!text.is_null()).then(|| unsafe { take_message(text) })
 }

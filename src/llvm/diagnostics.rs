@@ -20,7 +20,8 @@ impl Messages {
         struct Restore(LLVMContextRef, llvm_sys::LLVMDiagnosticHandler, *mut c_void);
         impl Drop for Restore {
             fn drop(&mut self) {
-                call!(LLVMContextSetDiagnosticHandler(self.0, self.1, self.2));
+                // SAFETY: the handler's data outlives its time on the context.
+                unsafe { LLVMContextSetDiagnosticHandler(self.0, self.1, self.2) };
             }
         }
 
@@ -30,7 +31,8 @@ impl Messages {
             LLVMContextGetDiagnosticHandler(context),
             LLVMContextGetDiagnosticContext(context)
         ));
-        call!(LLVMContextSetDiagnosticHandler(context, Some(record), (&raw mut messages).cast()));
+        // SAFETY: the handler's data outlives its time on the context.
+        unsafe { LLVMContextSetDiagnosticHandler(context, Some(record), (&raw mut messages).cast()) };
         let result = work();
         drop(restore);
         (result, messages)
@@ -50,7 +52,8 @@ extern "C" fn record(info: LLVMDiagnosticInfoRef, messages: *mut c_void) {
         LLVMDSWarning => &mut messages.warnings,
         _ => return,
     };
-    list.push(call!(take_message(LLVMGetDiagInfoDescription(info))));
+    // SAFETY: LLVM has allocated the message for its caller, and it is taken once.
+    list.push(unsafe { take_message(LLVMGetDiagInfoDescription(info)) });
 }
 
 /// # Safety
@@ -59,7 +62,9 @@ pub(super) unsafe fn take_message(message: *mut c_char) -> String {
     if message.is_null() {
         return String::new();
     }
-    let text = call!(CStr::from_ptr(message)).to_string_lossy().trim_end().to_owned();
-    call!(LLVMDisposeMessage(message));
+    // SAFETY: LLVM's string ends in a NUL, and the context keeps it.
+    let text = unsafe { CStr::from_ptr(message) }.to_string_lossy().trim_end().to_owned();
+    // SAFETY: the message is ours, and is not used again.
+    unsafe { LLVMDisposeMessage(message) };
     text
 }

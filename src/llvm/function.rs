@@ -13,14 +13,10 @@ fn attribute_kind(name: &str) -> u32 {
 }
 
 impl<'c> Value<'c> {
-    fn raw_function(self) -> llvm_sys::prelude::LLVMValueRef {
-        assert!(self.is_function());
-        self.0
-    }
-
     pub fn parameters(self) -> Vec<Self> {
         let count = call!(LLVMCountParams(self.raw_function()));
-        (0..count).map(|index| Self::new(call!(LLVMGetParam(self.0, index)))).collect()
+        // SAFETY: the value is a function, and the index is below the count.
+        (0..count).map(|index| Self::new(unsafe { LLVMGetParam(self.0, index) })).collect()
     }
 
     pub fn blocks(self) -> impl Iterator<Item = Block<'c>> {
@@ -64,8 +60,9 @@ impl<'c> Value<'c> {
             key_len
         ));
         let mut len = 0;
+        // SAFETY: LLVM returns the text with its length, and the module keeps it.
         let text = (!attribute.is_null())
-            .then(|| call!(bytes(LLVMGetStringAttributeValue(attribute, &mut len), len as usize)))?;
+            .then(|| unsafe { bytes(LLVMGetStringAttributeValue(attribute, &mut len), len as usize) })?;
         Some(String::from_utf8_lossy(text).into_owned())
     }
 
@@ -186,6 +183,7 @@ impl FunctionOrder {
 
 impl Drop for FunctionOrder {
     fn drop(&mut self) {
-        call!(ffi::fatlink_numbering_dispose(self.0));
+        // SAFETY: the numbering is ours, and is not used again.
+        unsafe { ffi::fatlink_numbering_dispose(self.0) };
     }
 }

@@ -22,16 +22,16 @@ impl Comdat {
     /// Whether this is the usual kind, of which the linker keeps one, under the name of `global`.
     pub fn is_named_after(self, global: Value<'_>) -> bool {
         let mut len = 0;
+        // SAFETY: LLVM returns the text with its length, and the module keeps it.
         call!(LLVMGetComdatSelectionKind(self.0)) == LLVMComdatSelectionKind::LLVMAnyComdatSelectionKind
-            && call!(bytes(ffi::fatlink_comdat_name(self.0, &mut len), len)) == global.symbol()
+            && unsafe { bytes(ffi::fatlink_comdat_name(self.0, &mut len), len) } == global.symbol()
     }
 }
 
 impl<'c> Value<'c> {
     /// inkwell's view of a global, for its plain properties.
     pub fn global(self) -> GlobalValue<'c> {
-        assert!(self.is_global());
-        call!(GlobalValue::new(self.0))
+        call!(GlobalValue::new(self.raw_global()))
     }
 
     pub fn linkage(self) -> Linkage {
@@ -70,8 +70,7 @@ impl<'c> Value<'c> {
     }
 
     pub fn value_type(self) -> Type<'c> {
-        assert!(self.is_global());
-        Type::new(call!(LLVMGlobalGetValueType(self.0)))
+        Type::new(call!(LLVMGlobalGetValueType(self.raw_global())))
     }
 
     pub fn initializer(self) -> Option<Self> {
@@ -97,9 +96,9 @@ impl<'c> Value<'c> {
     }
 
     pub fn section(self) -> &'c [u8] {
-        assert!(self.is_global());
-        let name = call!(LLVMGetSection(self.0));
-        if name.is_null() { b"" } else { call!(CStr::from_ptr(name)).to_bytes() }
+        let name = call!(LLVMGetSection(self.raw_global()));
+        // SAFETY: LLVM's string ends in a NUL, and the context keeps it.
+        if name.is_null() { b"" } else { unsafe { CStr::from_ptr(name) }.to_bytes() }
     }
 
     pub fn set_section(self, name: &str) {
@@ -127,21 +126,20 @@ impl<'c> Value<'c> {
 
     /// Lets the linker place a variable far from the code.
     pub fn set_large(self) {
-        assert!(self.is_variable());
-        call!(ffi::fatlink_set_large(self.0));
+        call!(ffi::fatlink_set_large(self.raw_variable()));
     }
 
     pub fn exempt_from_sanitizers(self) {
-        assert!(self.is_variable());
-        call!(ffi::fatlink_exempt_from_sanitizers(self.0));
+        call!(ffi::fatlink_exempt_from_sanitizers(self.raw_variable()));
     }
 
     /// `file:line` of a function, variable or instruction with debug information.
     pub fn source_location(self) -> Option<String> {
         let mut len = 0;
         let has_location = self.is_function() || self.is_variable() || self.is_instruction();
-        let file =
-            has_location.then(|| call!(bytes(LLVMGetDebugLocFilename(self.0, &mut len), len as usize)))?;
+        // SAFETY: LLVM returns the text with its length, and the module keeps it.
+        let file = has_location
+            .then(|| unsafe { bytes(LLVMGetDebugLocFilename(self.0, &mut len), len as usize) })?;
         (!file.is_empty())
             .then(|| format!("{}:{}", String::from_utf8_lossy(file), call!(LLVMGetDebugLocLine(self.0))))
     }
@@ -152,13 +150,18 @@ impl<'c> Value<'c> {
         let mut count = 0;
         let entries = call!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
         for index in 0..count as u32 {
-            if call!(LLVMValueMetadataEntriesGetKind(entries, index)) == DEBUG_METADATA_KIND {
-                let expression = call!(LLVMValueMetadataEntriesGetMetadata(entries, index));
-                let variable = call!(LLVMDIGlobalVariableExpressionGetVariable(expression));
-                call!(ffi::fatlink_add_debug_variable(pointer.0, variable, &DW_OP_DEREF, 1));
+            // SAFETY: the index is below the count.
+            if unsafe { LLVMValueMetadataEntriesGetKind(entries, index) } == DEBUG_METADATA_KIND {
+                // SAFETY: the index is below the count.
+                let expression = unsafe { LLVMValueMetadataEntriesGetMetadata(entries, index) };
+                // SAFETY: a variable's `!dbg` is such an expression in valid IR.
+                let variable = unsafe { LLVMDIGlobalVariableExpressionGetVariable(expression) };
+                // SAFETY: `pointer` is a variable, and there is one operation.
+                unsafe { ffi::fatlink_add_debug_variable(pointer.0, variable, &DW_OP_DEREF, 1) };
             }
         }
-        call!(LLVMDisposeValueMetadataEntries(entries));
+        // SAFETY: the copy is ours, and is not used again.
+        unsafe { LLVMDisposeValueMetadataEntries(entries) };
         call!(LLVMGlobalEraseMetadata(self.0, DEBUG_METADATA_KIND));
     }
 }

@@ -52,14 +52,16 @@ impl<'c> Ir<'c> {
 
     pub fn source_file_name(&self) -> &[u8] {
         let mut len = 0;
-        call!(bytes(LLVMGetSourceFileName(self.raw(), &mut len), len))
+        // SAFETY: LLVM returns the text with its length, and the module keeps it.
+        unsafe { bytes(LLVMGetSourceFileName(self.raw(), &mut len), len) }
     }
 
     pub fn verify(&self) -> Result<()> {
         let mut text = std::ptr::null_mut();
         let broken =
             call!(LLVMVerifyModule(self.raw(), LLVMVerifierFailureAction::LLVMReturnStatusAction, &mut text));
-        let text = call!(take_message(text));
+        // SAFETY: LLVM has allocated the message for its caller, and it is taken once.
+        let text = unsafe { take_message(text) };
         if broken == 0 {
             return Ok(());
         }
@@ -79,7 +81,8 @@ impl<'c> Ir<'c> {
             let _activity = Activity::new(format!("link {name}"));
             let module = std::mem::ManuallyDrop::new(module);
             let (failed, mut messages) = Messages::collect(self.context(), || {
-                call!(ffi::fatlink_linker_add(linker, module.as_mut_ptr()))
+                // SAFETY: the linker takes over the module, which inkwell no longer drops.
+                unsafe { ffi::fatlink_linker_add(linker, module.as_mut_ptr()) }
             });
             warnings.append(&mut messages.warnings);
             if failed {
@@ -88,7 +91,8 @@ impl<'c> Ir<'c> {
             self.name = format!("{}, {name}", self.name);
             Ok(())
         });
-        call!(ffi::fatlink_linker_dispose(linker));
+        // SAFETY: the linker is ours, and is not used again.
+        unsafe { ffi::fatlink_linker_dispose(linker) };
         result?;
         Ok(warnings)
     }
@@ -186,7 +190,8 @@ impl<'c> Ir<'c> {
             std::ptr::null_mut();
             call!(LLVMGetNamedMetadataNumOperands(self.raw(), name.as_ptr())) as usize
         ];
-        call!(LLVMGetNamedMetadataOperands(self.raw(), name.as_ptr(), nodes.as_mut_ptr()));
+        // SAFETY: the vector has room for every operand.
+        unsafe { LLVMGetNamedMetadataOperands(self.raw(), name.as_ptr(), nodes.as_mut_ptr()) };
         nodes.into_iter().map(|node| Value::new(node).metadata_operands()).collect()
     }
 
@@ -222,13 +227,15 @@ impl<'c> Value<'c> {
             return Vec::new();
         }
         let mut operands = vec![std::ptr::null_mut(); call!(LLVMGetMDNodeNumOperands(self.0)) as usize];
-        call!(LLVMGetMDNodeOperands(self.0, operands.as_mut_ptr()));
+        // SAFETY: the vector has room for every operand.
+        unsafe { LLVMGetMDNodeOperands(self.0, operands.as_mut_ptr()) };
         operands.into_iter().map(Self::maybe).collect()
     }
 
     /// The text of a metadata string; empty for anything else.
     pub fn metadata_text(self) -> &'c [u8] {
         let mut len = 0;
-        call!(bytes(LLVMGetMDString(self.0, &mut len), len as usize))
+        // SAFETY: LLVM returns the text with its length, and the module keeps it.
+        unsafe { bytes(LLVMGetMDString(self.0, &mut len), len as usize) }
     }
 }

@@ -48,11 +48,12 @@ unsafe fn bytes<'a>(start: *const c_char, len: usize) -> &'a [u8] {
     if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), len) } }
 }
 
-/// Calls LLVM on live handles. The wrappers' lifetimes keep the context alive, and each wrapper
-/// checks or documents the kind of value that LLVM casts to.
+/// Calls a function of LLVM that keeps none of its arguments, frees nothing and takes no index. Calls
+/// that do have an `unsafe` block of their own.
 macro_rules! call {
     ($($call:tt)*) => {{
-        // SAFETY: see above.
+        // SAFETY: the wrappers' lifetimes keep the handles alive. Where LLVM expects one kind of value,
+        // the caller has tested for it, or passes a checked handle such as `raw_function`.
         unsafe { $($call)* }
     }};
 }

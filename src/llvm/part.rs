@@ -15,12 +15,16 @@ impl<'c> Ir<'c> {
     /// Reads bitcode that this process has written, without the bodies of its functions.
     pub fn parse_lazily(context: &'c Context, bitcode: &'c [u8], name: &str) -> Self {
         let (start, mut module) = (bitcode.as_ptr().cast(), null_mut());
+        // SAFETY: the bytes are borrowed for as long as the module that reads them lives.
         let buffer =
-            call!(LLVMCreateMemoryBufferWithMemoryRange(start, bitcode.len(), c"fatlink".as_ptr(), 0));
-        let failed =
-            call!(llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2(context.raw(), buffer, &mut module));
+            unsafe { LLVMCreateMemoryBufferWithMemoryRange(start, bitcode.len(), c"fatlink".as_ptr(), 0) };
+        // SAFETY: the module takes over the buffer, which is not used again.
+        let failed = unsafe {
+            llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2(context.raw(), buffer, &mut module)
+        };
         assert_eq!(failed, 0, "LLVM reads its own bitcode");
-        Self::wrap(call!(Module::new(module)), name)
+        // SAFETY: LLVM has just made the module, and nothing else owns it.
+        Self::wrap(unsafe { Module::new(module) }, name)
     }
 
     /// Reads the bodies of the functions that are still definitions.
@@ -124,14 +128,14 @@ impl<'c> Ir<'c> {
 
     pub fn module_assembly(&self) -> &[u8] {
         let mut len = 0;
-        call!(bytes(LLVMGetModuleInlineAsm(self.raw(), &mut len), len))
+        // SAFETY: LLVM returns the text with its length, and the module keeps it.
+        unsafe { bytes(LLVMGetModuleInlineAsm(self.raw(), &mut len), len) }
     }
 }
 
 impl<'c> Value<'c> {
     pub fn is_dso_local(self) -> bool {
-        assert!(self.is_global());
-        call!(ffi::fatlink_is_dso_local(self.0))
+        call!(ffi::fatlink_is_dso_local(self.raw_global()))
     }
 
     /// Whether a function has no metadata, section, alignment or data before its code.
@@ -147,21 +151,20 @@ impl<'c> Value<'c> {
 
     /// Whether anything but a direct call uses a function.
     pub fn has_address_taken(self) -> bool {
-        assert!(self.is_function());
-        call!(ffi::fatlink_function_has_address_taken(self.0))
+        call!(ffi::fatlink_function_has_address_taken(self.raw_function()))
     }
 
     pub fn instruction_count(self) -> usize {
-        assert!(self.is_function());
-        call!(ffi::fatlink_instruction_count(self.0)) as usize
+        call!(ffi::fatlink_instruction_count(self.raw_function())) as usize
     }
 
     /// The text of the inline assembly that an instruction calls.
     pub fn inline_assembly(self) -> Option<&'c [u8]> {
         let callee = self.operand(self.operand_count().checked_sub(1)?)?;
         let mut len = 0;
+        // SAFETY: LLVM returns the text with its length, and the module keeps it.
         (callee.kind() == llvm_sys::LLVMValueKind::LLVMInlineAsmValueKind)
-            .then(|| call!(bytes(LLVMGetInlineAsmAsmString(callee.0, &mut len), len)))
+            .then(|| unsafe { bytes(LLVMGetInlineAsmAsmString(callee.0, &mut len), len) })
     }
 
     /// The target of a global's `!associated`.

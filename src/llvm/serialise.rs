@@ -18,13 +18,16 @@ const QUOTED_CHARACTERS: usize = 160;
 /// # Safety
 /// `buffer` is live, and nothing else owns it.
 pub(super) unsafe fn take_buffer(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
-    let contents = call!(bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer))).to_vec();
-    call!(LLVMDisposeMemoryBuffer(buffer));
+    // SAFETY: LLVM returns the text with its length, and the module keeps it.
+    let contents = unsafe { bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)) }.to_vec();
+    // SAFETY: the buffer is ours, and is not used again.
+    unsafe { LLVMDisposeMemoryBuffer(buffer) };
     contents
 }
 
 pub fn bitcode_of(module: &Module<'_>) -> Vec<u8> {
-    call!(take_buffer(llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(module.as_mut_ptr())))
+    // SAFETY: LLVM has allocated the buffer for its caller, and it is taken once.
+    unsafe { take_buffer(llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(module.as_mut_ptr())) }
 }
 
 impl<'c> Ir<'c> {
@@ -61,11 +64,14 @@ impl<'c> Ir<'c> {
         let (failed, messages) = Messages::collect(context, || {
             call!(llvm_sys::ir_reader::LLVMParseIRInContext2(context, buffer, &mut module, &mut error))
         });
-        call!(LLVMDisposeMemoryBuffer(buffer));
+        // SAFETY: the buffer is ours, and is not used again.
+        unsafe { LLVMDisposeMemoryBuffer(buffer) };
         if failed != 0 {
-            return Err(unreadable(input.name(), &call!(take_message(error))).into());
+            // SAFETY: LLVM has allocated the message for its caller, and it is taken once.
+            return Err(unreadable(input.name(), &unsafe { take_message(error) }).into());
         }
-        let ir = Self::wrap(call!(Module::new(module)), input.name());
+        // SAFETY: LLVM has just made the module, and nothing else owns it.
+        let ir = Self::wrap(unsafe { Module::new(module) }, input.name());
         if !messages.errors.is_empty() {
             return Err(messages.explain(format!("{}: not readable as LLVM IR", input.name())).into());
         }
@@ -78,7 +84,8 @@ impl<'c> Ir<'c> {
     }
 
     pub fn to_thin_bitcode(&self) -> Vec<u8> {
-        call!(take_buffer(ffi::fatlink_write_bitcode_with_summary(self.raw())))
+        // SAFETY: LLVM has allocated the buffer for its caller, and it is taken once.
+        unsafe { take_buffer(ffi::fatlink_write_bitcode_with_summary(self.raw())) }
     }
 }
 
@@ -96,8 +103,9 @@ fn unreadable(file: &str, message: &str) -> Diagnostic {
 
 /// LLVM reads a later version's bitcode until it meets something new, and may misread what has changed.
 fn refuse_newer_bitcode(file: &str, contents: &[u8]) -> Result<()> {
+    // SAFETY: LLVM has allocated the message for its caller, and it is taken once.
     let producer =
-        call!(take_message(ffi::fatlink_bitcode_producer(contents.as_ptr().cast(), contents.len())));
+        unsafe { take_message(ffi::fatlink_bitcode_producer(contents.as_ptr().cast(), contents.len())) };
     let major =
         producer.strip_prefix("LLVM").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
     let Some(major) = major.filter(|&major| major > LLVM_MAJOR) else { return Ok(()) };

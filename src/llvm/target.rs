@@ -17,11 +17,14 @@ pub fn set_llvm_options(options: &[String]) {
     let owned: Vec<_> =
         std::iter::once("fatlink").chain(options.iter().map(String::as_str)).map(c_string).collect();
     let arguments: Vec<_> = owned.iter().map(|argument| argument.as_ptr()).collect();
-    call!(llvm_sys::support::LLVMParseCommandLineOptions(
-        arguments.len() as i32,
-        arguments.as_ptr(),
-        c"".as_ptr()
-    ));
+    // SAFETY: the array holds that many strings, which outlive the call.
+    unsafe {
+        llvm_sys::support::LLVMParseCommandLineOptions(
+            arguments.len() as i32,
+            arguments.as_ptr(),
+            c"".as_ptr(),
+        )
+    };
 }
 
 impl Ir<'_> {
@@ -161,13 +164,15 @@ impl Machine {
             split_dwarf_file: split_dwarf_file.as_ptr(),
         };
         let machine = self.machine.as_mut_ptr();
-        call!(ffi::fatlink_set_target_options(machine, &options));
+        // SAFETY: the options and their string outlive the call, which copies them.
+        unsafe { ffi::fatlink_set_target_options(machine, &options) };
 
         let (mut code, mut dwarf) = (null_mut(), null_mut());
         let splits = !assembly && codegen.split_dwarf.as_ref().is_some_and(|split| split.output.is_some());
         let dwarf_slot = if splits { &raw mut dwarf } else { null_mut() };
         let (failed, messages) = Messages::collect(ir.context(), || {
-            call!(ffi::fatlink_generate_code(machine, ir.raw(), assembly, &mut code, dwarf_slot))
+            // SAFETY: the machine and module are live, and the results go to the two locals.
+            unsafe { ffi::fatlink_generate_code(machine, ir.raw(), assembly, &mut code, dwarf_slot) }
         });
         let summary = || format!("{}: code generation failed", ir.name);
         if failed {

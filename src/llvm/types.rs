@@ -58,7 +58,8 @@ impl<'c> Type<'c> {
 
     /// As written in IR.
     pub fn text(self) -> String {
-        call!(super::diagnostics::take_message(LLVMPrintTypeToString(self.0)))
+        // SAFETY: LLVM has allocated the message for its caller, and it is taken once.
+        unsafe { super::diagnostics::take_message(LLVMPrintTypeToString(self.0)) }
     }
 }
 

@@ -16,6 +16,16 @@ macro_rules! predicates {
     };
 }
 
+/// LLVM casts a handle to the kind that it expects without looking.
+macro_rules! checked_handles {
+    ($($name:ident: $test:ident,)*) => {
+        $(pub(super) fn $name(self) -> LLVMValueRef {
+            assert!(self.$test());
+            self.0
+        })*
+    };
+}
+
 impl<'c> Value<'c> {
     pub(super) fn new(raw: LLVMValueRef) -> Self {
         Self::maybe(raw).expect("LLVM returned a value")
@@ -50,6 +60,13 @@ impl<'c> Value<'c> {
         is_element_pointer: LLVMIsAGetElementPtrInst,
         is_return: LLVMIsAReturnInst,
         is_undef: LLVMIsAUndefValue,
+    }
+
+    checked_handles! {
+        raw_function: is_function,
+        raw_variable: is_variable,
+        raw_global: is_global,
+        raw_instruction: is_instruction,
     }
 
     pub(super) fn kind(self) -> LLVMValueKind {
@@ -101,7 +118,11 @@ impl<'c> Value<'c> {
     }
 
     pub fn operand(self, index: usize) -> Option<Self> {
-        (index < self.operand_count()).then(|| Self::maybe(call!(LLVMGetOperand(self.0, index as u32))))?
+        if index >= self.operand_count() {
+            return None;
+        }
+        // SAFETY: the index is below the count.
+        Self::maybe(unsafe { LLVMGetOperand(self.0, index as u32) })
     }
 
     pub fn operands(self) -> impl Iterator<Item = Self> {
@@ -111,7 +132,8 @@ impl<'c> Value<'c> {
     /// Of an instruction.
     pub fn set_operand(self, index: usize, value: Self) {
         assert!(self.is_instruction() && index < self.operand_count());
-        call!(LLVMSetOperand(self.0, index as u32, value.0));
+        // SAFETY: the value is an instruction, and the index is below the count.
+        unsafe { LLVMSetOperand(self.0, index as u32, value.0) };
     }
 
     /// One for each use, so a user may repeat.
@@ -153,10 +175,11 @@ impl<'c> Value<'c> {
     pub fn erase(self) {
         assert!(self.is_unused(), "{} is still used", self.name());
         if self.is_global() {
-            call!(ffi::fatlink_erase_global(self.0));
+            // SAFETY: nothing in the IR uses the global; callers drop their handles, as the module's doc demands.
+            unsafe { ffi::fatlink_erase_global(self.0) };
         } else {
-            assert!(self.is_instruction());
-            call!(LLVMInstructionEraseFromParent(self.0));
+            // SAFETY: nothing in the IR uses the instruction; callers drop their handles likewise.
+            unsafe { LLVMInstructionEraseFromParent(self.raw_instruction()) };
         }
     }
 
@@ -166,8 +189,7 @@ impl<'c> Value<'c> {
 
     /// The block of an instruction.
     pub fn block(self) -> Block<'c> {
-        assert!(self.is_instruction());
-        Block::new(call!(LLVMGetInstructionParent(self.0)))
+        Block::new(call!(LLVMGetInstructionParent(self.raw_instruction())))
     }
 
     /// The function of an instruction.
@@ -176,23 +198,19 @@ impl<'c> Value<'c> {
     }
 
     pub fn next_instruction(self) -> Option<Self> {
-        assert!(self.is_instruction());
-        Self::maybe(call!(LLVMGetNextInstruction(self.0)))
+        Self::maybe(call!(LLVMGetNextInstruction(self.raw_instruction())))
     }
 
     pub fn previous_instruction(self) -> Option<Self> {
-        assert!(self.is_instruction());
-        Self::maybe(call!(LLVMGetPreviousInstruction(self.0)))
+        Self::maybe(call!(LLVMGetPreviousInstruction(self.raw_instruction())))
     }
 
     pub fn has_side_effects(self) -> bool {
-        assert!(self.is_instruction());
-        call!(ffi::fatlink_may_have_side_effects(self.0))
+        call!(ffi::fatlink_may_have_side_effects(self.raw_instruction()))
     }
 
     pub fn reads_memory(self) -> bool {
-        assert!(self.is_instruction());
-        call!(ffi::fatlink_may_read_memory(self.0))
+        call!(ffi::fatlink_may_read_memory(self.raw_instruction()))
     }
 
     pub fn is_float_product(self) -> bool {
@@ -237,7 +255,8 @@ impl<'c> Value<'c> {
     /// The block from which a phi's operand comes.
     fn incoming_block(self, index: usize) -> Block<'c> {
         assert!(self.is_phi() && index < self.operand_count());
-        Block::new(call!(LLVMGetIncomingBlock(self.0, index as u32)))
+        // SAFETY: the value is a phi, and the index is below the count.
+        Block::new(unsafe { LLVMGetIncomingBlock(self.0, index as u32) })
     }
 
     pub fn add_incoming(self, value: Self, block: Block<'c>) {

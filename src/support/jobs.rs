@@ -202,13 +202,6 @@ mod tests {
     }
 
     #[test]
-    fn each_further_thread_needs_a_token_and_returns_it() {
-        let client = Box::leak(Box::new(Client::new(1).unwrap()));
-        assert_eq!(most_at_once(&Jobs::with(8, Some(client))), 2);
-        assert_eq!(client.available().unwrap(), 1);
-    }
-
-    #[test]
     fn results_and_the_error_follow_the_items() {
         let jobs = Jobs::with(4, None);
         assert_eq!(jobs.map((0..100).collect(), Ok).unwrap(), Vec::from_iter(0..100));

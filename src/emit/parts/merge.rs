@@ -182,3 +182,99 @@ impl<'a> Merger<'a> {
 fn says_more(symbol: &Symbol<'_>) -> bool {
     symbol.place != UNDEFINED || symbol.info.st_type() != elf::STT_NOTYPE
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::HOST;
+
+    fn section(name: &str, flags: elf::SectionFlags, alignment: u64, data: &[u8]) -> Section<'static> {
+        let kind = SectionKind { ty: elf::SHT_PROGBITS, flags, entry_size: 0 };
+        let mut section = Section::new(name.into(), kind, alignment);
+        section.extend(data);
+        section
+    }
+
+    fn text(data: &[u8]) -> Section<'static> {
+        section(".text", elf::SHF_ALLOC | elf::SHF_EXECINSTR, 4, data)
+    }
+
+    fn symbol(name: &str, bind: elf::SymbolBind, ty: elf::SymbolType, place: Place) -> Symbol<'static> {
+        Symbol::new(name.as_bytes(), elf::SymbolInfo::new(bind, ty), place)
+    }
+
+    fn function(name: &str, place: Place) -> Symbol<'static> {
+        symbol(name, elf::STB_GLOBAL, elf::STT_FUNC, place)
+    }
+
+    fn object(sections: Vec<Section<'static>>, symbols: Vec<Symbol<'static>>) -> Object<'static> {
+        Object { sections, symbols, ..Object::default() }
+    }
+
+    fn referring(mut section: Section<'static>, symbol: usize) -> Section<'static> {
+        section.relocations.push(Relocation {
+            offset: 1,
+            ty: HOST.thunk.frame_relocation,
+            symbol,
+            addend: 0,
+        });
+        section
+    }
+
+    #[test]
+    fn a_later_part_defines_what_an_earlier_one_uses() {
+        let user = object(vec![referring(text(b"ab"), 0)], vec![function("f", UNDEFINED)]);
+        let definer = object(vec![text(b"c")], vec![function("f", Place::Section(0))]);
+        let whole = merge([user, definer]);
+        let [text] = &whole.sections[..] else { panic!("the sections are not joined") };
+        assert_eq!(*text.data, [b'a', b'b', HOST.trap, HOST.trap, b'c']);
+        let [f] = &whole.symbols[..] else { panic!("the symbols are not joined") };
+        assert!(f.place == Place::Section(0) && f.value == 4);
+    }
+
+    #[test]
+    fn a_reference_through_a_section_symbol_moves_with_the_contents() {
+        let start = || symbol("", elf::STB_LOCAL, elf::STT_SECTION, Place::Section(0));
+        let part = || object(vec![referring(text(b"abcd"), 0)], vec![start()]);
+        let whole = merge([part(), part()]);
+        let moved: Vec<_> =
+            whole.sections[0].relocations.iter().map(|r| (r.offset, r.symbol, r.addend)).collect();
+        assert_eq!(moved, [(1, 0, 0), (5, 0, 4)]);
+    }
+
+    #[test]
+    fn local_symbols_of_one_name_stay_apart() {
+        let label = || symbol(".L0", elf::STB_LOCAL, elf::STT_NOTYPE, Place::Section(0));
+        let part = || object(vec![text(b"abcd")], vec![label()]);
+        let values: Vec<_> = merge([part(), part()]).symbols.iter().map(|label| label.value).collect();
+        assert_eq!(values, [0, 4]);
+    }
+
+    #[test]
+    fn a_repeated_comdat_is_kept_once() {
+        let part = || Object {
+            groups: vec![Group { signature: 0, flags: elf::GRP_COMDAT }],
+            ..object(
+                vec![Section { group: Some(0), ..referring(text(b"ab"), 0) }],
+                vec![function("thunk", Place::Section(0))],
+            )
+        };
+        let whole = merge([part(), part()]);
+        assert_eq!((whole.groups.len(), whole.sections.len()), (1, 1));
+        assert_eq!((whole.sections[0].size, whole.sections[0].relocations.len()), (2, 1));
+    }
+
+    #[test]
+    fn sections_that_share_a_name_within_a_part_stay_apart() {
+        let whole = merge([object(vec![text(b"a"), text(b"b")], vec![]), object(vec![text(b"c")], vec![])]);
+        assert_eq!(whole.sections.len(), 3);
+    }
+
+    #[test]
+    fn the_stack_is_executable_if_any_part_needs_that() {
+        let part = |flags| object(vec![section(".note.GNU-stack", flags, 1, b"")], vec![]);
+        let whole = merge([part(elf::SectionFlags(0)), part(elf::SHF_EXECINSTR)]);
+        let [note] = &whole.sections[..] else { panic!("the notes are not joined") };
+        assert!(note.kind.flags.contains(elf::SHF_EXECINSTR));
+    }
+}

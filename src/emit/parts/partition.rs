@@ -101,3 +101,49 @@ fn stands_alone(function: Value<'_>) -> bool {
     !function.blocks().any(|block| block.has_address_taken())
         && !function.instructions().filter_map(Value::inline_assembly).any(may_define)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::support::blob::Blob;
+    use inkwell::context::Context;
+
+    /// The part of each global, in a module of `count` empty functions and then `rest`.
+    fn owners(count: usize, rest: &str) -> Option<HashMap<String, usize>> {
+        let functions: String = (0..count).map(|n| format!("define void @f{n}() {{ ret void }}\n")).collect();
+        let context = Context::create();
+        let ir = Ir::parse(&context, &Blob::new("test.ll", (functions + rest).into_bytes())).unwrap();
+        let plan = plan(&ir, &Codegen::default())?;
+        Some(ir.globals().map(Value::name).zip(plan.owners).collect())
+    }
+
+    #[test]
+    fn a_small_module_is_not_split() {
+        assert!(owners(10, "").is_none());
+    }
+
+    #[test]
+    fn parts_are_even_runs_of_functions() {
+        let owners = owners(1000, "").unwrap();
+        (0..1000).for_each(|n| assert_eq!(owners[&format!("f{n}")], n / 250));
+    }
+
+    #[test]
+    fn an_alias_goes_with_its_function_and_data_stays_first() {
+        let owners = owners(100, "@v = global ptr @f99\n@a = alias void (), ptr @f99").unwrap();
+        assert_eq!([owners["f99"], owners["a"], owners["v"]], [1, 1, 0]);
+    }
+
+    #[test]
+    fn a_function_stays_with_the_data_that_is_tied_to_it() {
+        let tied = "@v = global i8 0, !associated !0\n!0 = !{ptr @f99}";
+        assert_eq!(owners(100, tied).unwrap()["f99"], 0);
+    }
+
+    #[test]
+    fn assembly_that_may_define_a_symbol_prevents_the_split() {
+        assert!(owners(100, r#"module asm ".globl x""#).is_some());
+        assert!(owners(100, r#"module asm "x: nop""#).is_none());
+        assert!(owners(100, r#"define void @g() { call void asm "x: nop", ""() ret void }"#).is_none());
+    }
+}
