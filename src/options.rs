@@ -129,6 +129,8 @@ pub struct Options {
     pub managed_init: ManagedInit,
     /// Make one unit of a larger program, to be device-linked later.
     pub rdc: bool,
+    /// Leave the stubs' bodies as they are, for a compiler that optimises the output and inlines them.
+    pub keep_stubs: bool,
     /// Skip the comparison with the device code, and accept opaque bytes as an image.
     pub no_check: bool,
     /// Patterns, with `*` and `?`, for the kernels and variables that the comparison leaves out.
@@ -145,4 +147,23 @@ pub struct Options {
     pub save_temps: Option<PathBuf>,
     /// Print each external command to standard error.
     pub verbose: bool,
+    pub(crate) device_link: DeviceLinkOptions,
+}
+
+/// What a compiler's link command asks of the device link.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct DeviceLinkOptions {
+    /// For link-time optimisation.
+    pub llvm: Vec<String>,
+    pub ptxas: Vec<String>,
+    /// Each with the triple that it is limited to, or an empty one.
+    pub linker: Vec<(String, String)>,
+    /// The zstd level of a HIP bundle.
+    pub compression: Option<i32>,
+}
+
+impl DeviceLinkOptions {
+    pub fn has_tool_options(&self) -> bool {
+        !self.llvm.is_empty() || !self.ptxas.is_empty() || !self.linker.is_empty()
+    }
 }

@@ -76,6 +76,9 @@ pub struct LinkArguments {
     /// Give each variable its own section
     #[arg(long)]
     data_sections: bool,
+    /// Leave the stubs' bodies as they are, for a compiler that optimises the output
+    #[arg(long)]
+    keep_stubs: bool,
     /// Make one unit of a larger program, to be device-linked later
     #[arg(long)]
     rdc: bool,
@@ -161,6 +164,7 @@ impl LinkArguments {
                 ..Codegen::default()
             },
             passes: self.passes.clone(),
+            keep_stubs: self.keep_stubs,
             rdc: self.rdc,
             builtin_cuf_runtime: self.builtin_cuf_runtime,
             default_archs: self.default_archs.clone(),

@@ -1,7 +1,7 @@
 //! Compiles device IR with LLVM's back ends.
 
 use super::toolchain::{Step, Toolchain};
-use super::{ListedImage, Tools, archs_for, ir};
+use super::{ListedImage, Tools, archs_for, ir, link};
 use crate::image::{Arch, Format};
 use crate::llvm::Machine;
 use crate::options::Options;
@@ -10,7 +10,7 @@ use crate::support::error::Result;
 use inkwell::context::Context;
 
 /// PTX, or a relocatable AMDGPU object.
-pub fn to_machine_code(blob: &Blob, arch: &Arch, options: &Options) -> Result<Blob> {
+fn to_machine_code(blob: &Blob, arch: &Arch, options: &Options) -> Result<Blob> {
     let context = Context::create();
     let (ir, toolchain, _) = ir::load(&context, blob)?;
     let features = ir::target_of(&ir).map(|(_, features)| features).unwrap_or_default();
@@ -51,6 +51,9 @@ pub fn finish(
     let compiled = tools.jobs.map(work.into_iter().enumerate().collect(), |(number, (listed, arch))| {
         let Some(arch) = arch else { return Ok(vec![listed]) };
         let step = Step { arch, number, tools };
+        if arch.is_spirv() {
+            return Ok(vec![link::link_one(toolchain, &[&listed], step)?]);
+        }
         toolchain.make_loadable(generate(&listed, step)?, Some(arch) == newest_portable, step)
     })?;
     Ok(compiled.into_iter().flatten().collect())

@@ -5,7 +5,7 @@ use crate::abi::names::{DEVICE_IS_ACTIVE, without_unit_id};
 use crate::llvm::{Ir, Machine, Value, demangle};
 use crate::lower::marks;
 use crate::options::Codegen;
-use crate::support::error::{Diagnostic, Result};
+use crate::support::error::{Diagnostic, Error, Result};
 use foldhash::HashSet;
 
 pub const ANNOTATIONS: &str = "nvvm.annotations";
@@ -51,15 +51,17 @@ fn mark_managed(ir: &Ir<'_>, toolchain: &dyn Toolchain) -> Result<bool> {
     if let Some(variable) =
         variables.iter().find(|variable| variable.ty().address_space() != GLOBAL_ADDRESS_SPACE)
     {
-        let message =
-            format!("{}: managed variable `{}` is not in global memory", ir.name, demangle(&variable.name()));
-        return Err(Diagnostic::new(message)
-            .help("a managed variable cannot be const, __constant__ or __shared__")
-            .into());
+        return Err(not_in_global_memory(&ir.name, &variable.name()));
     }
     marks::remove(ir);
     toolchain.make_managed(ir, variables)?;
     Ok(true)
+}
+
+pub fn not_in_global_memory(file: &str, variable: &str) -> Error {
+    Diagnostic::new(format!("{file}: managed variable `{}` is not in global memory", demangle(variable)))
+        .help("a managed variable cannot be const, __constant__ or __shared__")
+        .into()
 }
 
 /// flang guards host-only clean-up with this query, also in the device copy of a procedure.

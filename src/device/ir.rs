@@ -64,7 +64,11 @@ pub(super) fn read(image: Image) -> Result<ListedImage> {
     let (context, blob) = (Context::create(), image.contents()?.renamed(image.file()));
     let (ir, toolchain, is_changed) = load(&context, &blob)?;
     let vendor = toolchain.vendor();
-    let own_arch = target_of(&ir).and_then(|(cpu, features)| Arch::from_llvm(&cpu, features.split(',')));
+    let own_arch = if ir.triple().starts_with(toolchain::SPIRV_TRIPLE) {
+        Some(Arch::spirv())
+    } else {
+        target_of(&ir).and_then(|(cpu, features)| Arch::from_llvm(&cpu, features.split(',')))
+    };
     let is_bitcode = image::identify(&blob)? == FileKind::Bitcode;
     let blob = if is_bitcode && !is_changed { blob } else { Blob::new(&ir.name, bitcode_of(ir.inkwell())) };
     let image = Image::ir(blob, image.arch.or(own_arch).filter(|arch| arch.vendor() == vendor));
@@ -72,7 +76,9 @@ pub(super) fn read(image: Image) -> Result<ListedImage> {
 }
 
 fn listing<'c>(ir: &Ir<'c>, image: &Image, toolchain: &dyn Toolchain) -> Listing {
-    let mut listing = Listing { format: Format::Ir, ..Listing::empty(image) };
+    // clang gives this flag to all bitcode for link-time optimisation, full or thin.
+    let lto_features = ir.flag("EnableSplitLTOUnit").map(|_| target_of(ir).unwrap_or_default().1);
+    let mut listing = Listing { format: Format::Ir, lto_features, ..Listing::empty(image) };
     let marked = fixups::annotated(ir, "managed");
     let pairs: foldhash::HashMap<_, _> =
         ir.variables().filter_map(|initial| Some((pointer_beside(ir, initial)?, initial))).collect();

@@ -1,6 +1,6 @@
 //! Device linking, with nvlink or lld.
 
-use super::toolchain::{Step, Toolchain};
+use super::toolchain::{Step, Toolchain, spirv};
 use super::{ListedImage, Tools};
 use crate::image::{Arch, Binding, Format, SymbolKind};
 use crate::llvm::demangle;
@@ -24,7 +24,7 @@ pub fn link(
     }
     if let Some((_, first)) = work.first() {
         // A missing linker is reported before the time is spent on its inputs.
-        toolchain.linker(first.image.file(), tools)?;
+        toolchain.require_linker(first.image.file(), tools)?;
     }
     let assembled = tools.jobs.map(work.iter().enumerate().collect(), |(number, &(arch, input))| {
         if input.is_source() {
@@ -82,15 +82,21 @@ pub fn link_one(toolchain: &dyn Toolchain, inputs: &[&ListedImage], step: Step<'
         }
         _ => inputs.iter().map(|input| input.image.file()).collect::<Vec<_>>().join(" + "),
     };
+    if arch.is_spirv() {
+        return spirv::link(inputs, &origin, step);
+    }
+    let symbols = inputs.iter().flat_map(|input| &input.listing.symbols);
+    let managed =
+        symbols.filter(|(_, symbol)| symbol.kind == SymbolKind::Managed && symbol.binding != Binding::Local);
+    let managed = managed.map(|(name, _)| name.as_str()).collect();
     let mut files = Vec::new();
     for (index, input) in inputs.iter().enumerate() {
         let name = step.file_name(&format!("{index}.{}", toolchain.object_extension()));
-        tools.write(&name, &input.image.contents()?)?;
+        tools.write(&name, &toolchain.linker_input(input, &managed)?)?;
         files.push((name, input.image.file()));
     }
     let (unresolved, output) = (unresolved(inputs), step.file_name("linked"));
-    let mut command = toolchain.linker(&origin, tools)?;
-    command.args(toolchain.linker_options(inputs, step));
+    let mut command = toolchain.linker(inputs, step)?;
     command.args(files.iter().map(|(name, _)| name)).args(["-o", &output]);
     command.args(toolchain.libraries(&unresolved.iter().map(|&(name, _)| name).collect::<Vec<_>>(), step)?);
     tools

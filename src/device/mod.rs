@@ -4,13 +4,14 @@ mod compile;
 mod fixups;
 mod ir;
 mod link;
+mod ptx;
 mod state;
 mod toolchain;
 mod tools;
 
-pub use compile::to_machine_code;
 pub use ir::{is_device_ir, list};
 pub use link::lost_in_link;
+pub use ptx::fix_up_ptx;
 pub use state::stateful_kernels;
 pub use toolchain::is_in_device_runtime;
 pub use tools::Tools;
@@ -72,6 +73,17 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    /// Adds what the images were made from. It stands in for one whose own symbols cannot be read.
+    pub fn add_sources(&mut self, sources: Vec<Image>) -> Result<()> {
+        for listing in self.catalogue.iter_mut().filter(|listing| listing.format == Format::Opaque) {
+            if let Some(source) = sources.iter().find(|source| source.arch == listing.arch) {
+                *listing = list(source)?;
+            }
+        }
+        self.sources.extend(sources);
+        Ok(())
+    }
+
     /// Whether none of its symbols are known.
     pub fn is_opaque(&self) -> bool {
         self.catalogue.iter().all(|listing| listing.format == Format::Opaque)
@@ -170,7 +182,12 @@ pub fn link_into_image(
     archs: &[Arch],
     tools: &Tools<'_>,
 ) -> Result<Prepared> {
-    pack(vendor, link::link(toolchain::of(vendor), images, archs, tools)?)
+    let mut linked = pack(vendor, link::link(toolchain::of(vendor), images, archs, tools)?)?;
+    // clang compresses only bundles at this step.
+    if let Some(level) = tools.options.device_link.compression.filter(|_| vendor == Vendor::Amd) {
+        linked.contents = vec![image::compress_bundle(linked.contents.remove(0), level)?];
+    }
+    Ok(linked)
 }
 
 fn pack(vendor: Vendor, images: Vec<ListedImage>) -> Result<Prepared> {

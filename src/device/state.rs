@@ -15,7 +15,7 @@ const COMPILERS_PREFIXES: [&str; 7] =
     ["$", "_ZT", "__hip_cuid_", "__cudart_", "__oclc_", "__ocml", "__unnamed_"];
 const BUILT_IN_VARIABLES: [&str; 5] = ["threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize"];
 
-/// `sources` is the IR and PTX that the images were made from. Machine code does not show which kernel
+/// `sources` is the IR, PTX and objects that the images were made from. Linked code does not show which kernel
 /// uses what, so for an architecture without a source every kernel counts, if there is any variable.
 pub fn stateful_kernels(catalogue: &[Listing], sources: &[Image]) -> Result<HashSet<String>> {
     let mut stateful = HashSet::default();
@@ -73,8 +73,8 @@ fn users_of(variables: &[&str], uses: &[(String, String)]) -> Vec<String> {
 
 /// Pairs of a definition and a symbol that it uses.
 fn uses_in(source: &Image) -> Result<Vec<(String, String)>> {
-    if source.format == Format::Ptx {
-        return image::ptx_uses(source);
+    if source.format != Format::Ir {
+        return image::uses(source);
     }
     let context = Context::create();
     let (ir, ..) = ir::load(&context, &source.contents()?.renamed(source.file()))?;

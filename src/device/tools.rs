@@ -58,15 +58,19 @@ impl<'a> Tools<'a> {
     /// Runs a tool in the working folder. `files` says which input each file there stands for.
     pub fn run(&self, mut command: Command, failure: &str, files: &[(String, &str)]) -> Result<()> {
         let output = process::run(command.current_dir(self.folder()?), self.options.verbose)?;
-        if output.status.success() {
-            return Ok(());
-        }
         let text = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
         let tool = Path::new(command.get_program()).file_name().unwrap_or_default().display();
         let lines = text
             .lines()
             .filter(|line| !line.trim().is_empty())
             .map(|line| translate(line.trim_start_matches(">>> "), files));
+        if output.status.success() {
+            // Options such as ptxas's -v are given for what they print.
+            if self.options.device_link.has_tool_options() {
+                eprint!("{}", lines.map(|line| line + "\n").collect::<String>());
+            }
+            return Ok(());
+        }
         let diagnostic = lines.fold(Diagnostic::new(failure), Diagnostic::note);
         let inputs: Vec<_> = files.iter().map(|&(_, input)| input).collect();
         Err(Error::Tool(vec![diagnostic.note(format!(

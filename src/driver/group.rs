@@ -10,7 +10,7 @@ use crate::support::input::Input;
 pub struct Group {
     pub(crate) hosts: Vec<Input>,
     pub(crate) devices: Vec<Input>,
-    /// The IR that finished images were made from, which tells more about their kernels.
+    /// The IR, PTX or objects that finished images were made from, which tells more about their kernels.
     pub(crate) device_sources: Vec<Input>,
 }
 

@@ -9,7 +9,7 @@ mod scan;
 pub use group::Group;
 
 use crate::check::Findings;
-use crate::emit::{self, Embedded};
+use crate::emit::{self, Draft, Embedded};
 use crate::llvm::{Activity, Ir, Machine, bitcode_of};
 use crate::options::{Emit, MAX_PRIORITY, Options};
 use crate::support::blob::{Blob, Pieces};
@@ -29,6 +29,8 @@ pub struct Report {
     pub warnings: Vec<Diagnostic>,
     /// The time that each phase took, in order.
     pub timings: Vec<(&'static str, Duration)>,
+    /// How many of the last warnings are the code generator's.
+    pub(crate) generator_warnings: usize,
 }
 
 pub fn write(
@@ -41,6 +43,7 @@ pub fn write(
     let (context, mut report) = (Context::create(), Report::default());
     let (ir, embedded) = build(&context, groups, options, jobs, &mut report)?;
     let output = report.time("emit", || emit::emit(&ir, embedded, form, &options.codegen, jobs))?;
+    report.generator_warnings = output.warnings.len();
     report.warnings.extend(output.warnings);
     report.time("write", || {
         let dwarf_path = options.codegen.split_dwarf.as_ref().and_then(|split| split.output.as_deref());
@@ -50,6 +53,13 @@ pub fn write(
         sink(&output.contents)
     })?;
     Ok(report)
+}
+
+/// Stops before code generation, which is another compiler's.
+pub fn draft(group: Group, options: &Options, jobs: &Jobs, is_for_object: bool) -> Result<(Draft, Report)> {
+    let (context, mut report) = (Context::create(), Report::default());
+    let (ir, embedded) = build(&context, &[group], options, jobs, &mut report)?;
+    Ok((Draft::of(&ir, embedded, is_for_object)?, report))
 }
 
 pub fn to_module<'c>(

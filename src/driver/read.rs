@@ -51,7 +51,7 @@ fn read_device_code(needed: Needed<'_>, tools: &Tools<'_>) -> Result<Device> {
         Needed::Nothing => Device::None,
         Needed::Image { inputs, sources, is_relocatable } => {
             let mut image = device::prepare(&inputs, is_relocatable, tools)?;
-            image.sources.extend(device::open(sources)?);
+            image.add_sources(device::open(sources)?)?;
             Device::Image(image)
         }
         Needed::DeviceLink { objects, extra } => Device::Link(rdc::device_link(&objects, extra, tools)?),

@@ -4,11 +4,13 @@ use super::load;
 use super::read::{Device, Read, Unit};
 use crate::abi::record;
 use crate::emit::Embedded;
+use crate::image::Listing;
 use crate::llvm::Ir;
 use crate::options::{DEFAULT_PRIORITY, Options};
 use crate::rewrite::{self, DeviceFacts, ImageSource, RuntimeModule};
 use crate::support::blob::Pieces;
 use crate::support::error::{Diagnostic, Error, Result};
+use foldhash::HashSet;
 use inkwell::context::Context;
 
 pub struct Rewritten<'c> {
@@ -81,9 +83,23 @@ fn group<'c>(
     let mut module = RuntimeModule::new(runtime, image_source, priority, number);
     let facts = DeviceFacts { catalogue: &catalogue, stateful: &read.stateful };
     let mut units = read.finished;
-    for Unit { ir, scan, identified } in read.units {
+    let mut to_rewrite = read.units;
+    if runtime.needs_initial_values() {
+        add_unnamed_managed(&mut to_rewrite, &catalogue);
+    }
+    for Unit { ir, scan, identified } in to_rewrite {
         rewrite::unit(&ir, scan, identified, &facts, &mut module, options)?;
         units.push(ir);
     }
     Ok(RewrittenGroup { units, module, contents, warnings: Vec::new() })
+}
+
+/// They go to the group's first unit, as if its source had marked them.
+fn add_unnamed_managed(units: &mut [Unit<'_>], catalogue: &[Listing]) {
+    let rows = units.iter().flat_map(|unit| &unit.identified.rows);
+    let named: HashSet<_> = rows.map(|row| row.entry.name.clone()).collect();
+    let Some(unit) = units.iter_mut().find(|unit| !unit.scan.is_finished()) else { return };
+    let added = rewrite::add_unnamed_managed(&unit.ir, catalogue, |name| named.contains(name));
+    unit.scan.managed.marked.extend(added.iter().map(|row| row.key));
+    unit.identified.rows.extend(added);
 }

@@ -58,6 +58,11 @@ impl Embedded {
     }
 }
 
+/// Returns the sections that are streamed into the output, which only an object allows.
+pub fn place(ir: &Ir<'_>, embedded: Vec<Embedded>, is_for_object: bool) -> Result<Vec<Section>> {
+    if is_for_object { reserve(ir, embedded) } else { fill(ir, embedded).map(|()| Vec::new()) }
+}
+
 /// Puts the bytes into the IR.
 pub fn fill(ir: &Ir<'_>, embedded: Vec<Embedded>) -> Result<()> {
     for embedded in embedded {
@@ -75,7 +80,7 @@ pub fn fill(ir: &Ir<'_>, embedded: Vec<Embedded>) -> Result<()> {
 }
 
 /// Leaves one byte in each section, and makes every reference an offset from it.
-pub fn reserve(ir: &Ir<'_>, embedded: Vec<Embedded>) -> Result<Vec<Section>> {
+fn reserve(ir: &Ir<'_>, embedded: Vec<Embedded>) -> Result<Vec<Section>> {
     let mut sections: Vec<(Value<'_>, Section)> = Vec::new();
     let mut followers = Vec::new();
     for embedded in embedded {

@@ -6,7 +6,7 @@ mod stream;
 
 pub use embed::{Embedded, fill};
 
-use crate::llvm::{Ir, Machine, bitcode_of};
+use crate::llvm::{Ir, Machine};
 use crate::options::{Codegen, Emit};
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::{Diagnostic, Result};
@@ -16,6 +16,25 @@ pub struct Output {
     pub contents: Pieces,
     pub split_dwarf: Option<Vec<u8>>,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// Registered IR for another compiler, and the images that its output still lacks.
+pub struct Draft {
+    pub bitcode: Vec<u8>,
+    sections: Vec<stream::Section>,
+}
+
+impl Draft {
+    /// Images stay outside the bitcode only if a plain object will be made of it.
+    pub fn of(ir: &Ir<'_>, embedded: Vec<Embedded>, is_for_object: bool) -> Result<Self> {
+        let sections = embed::place(ir, embedded, is_for_object)?;
+        Ok(Self { bitcode: ir.to_exact_bitcode(), sections })
+    }
+
+    /// What the compiler has made of the bitcode, with the images.
+    pub fn complete(self, compiled: Vec<u8>) -> Pieces {
+        stream::into_object(compiled, self.sections)
+    }
 }
 
 pub fn emit(
@@ -28,14 +47,10 @@ pub fn emit(
     let in_memory = |bytes| Pieces::from(Blob::new("the output", bytes));
     let serialised =
         |bytes| Ok(Output { contents: in_memory(bytes), split_dwarf: None, warnings: Vec::new() });
-    let sections = if form == Emit::Object {
-        embed::reserve(ir, embedded)?
-    } else {
-        fill(ir, embedded).map(|()| Vec::new())?
-    };
+    let sections = embed::place(ir, embedded, form == Emit::Object)?;
     match form {
         Emit::Ir => serialised(ir.to_text()),
-        Emit::Bitcode => serialised(bitcode_of(ir.inkwell())),
+        Emit::Bitcode => serialised(ir.to_exact_bitcode()),
         Emit::ThinBitcode => serialised(ir.to_thin_bitcode()),
         Emit::Object | Emit::Assembly => {
             let generated = if form == Emit::Object {

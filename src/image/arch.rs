@@ -17,7 +17,11 @@ pub struct Arch(Target);
 enum Target {
     Nvidia(Sm),
     Amd(Gfx),
+    /// SPIR-V that HIP's runtime compiles for whichever AMD GPU it finds.
+    Spirv,
 }
+
+const SPIRV: &str = "amdgcnspirv";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Sm {
@@ -63,6 +67,7 @@ impl Arch {
     pub fn parse(text: &str) -> Option<Self> {
         match text.strip_prefix("sm_").or_else(|| text.strip_prefix("compute_")) {
             Some(rest) => Sm::parse(rest).map(Self::from),
+            None if text == SPIRV => Some(Self(Target::Spirv)),
             None => Gfx::parse(text).map(|gfx| Self(Target::Amd(gfx))),
         }
     }
@@ -85,7 +90,7 @@ impl Arch {
     pub fn vendor(&self) -> Vendor {
         match self.0 {
             Target::Nvidia(_) => Vendor::Nvidia,
-            Target::Amd(_) => Vendor::Amd,
+            Target::Amd(_) | Target::Spirv => Vendor::Amd,
         }
     }
 
@@ -94,6 +99,7 @@ impl Arch {
         match &self.0 {
             Target::Nvidia(sm) => format!("sm_{}{}", sm.number, sm.scope.suffix()),
             Target::Amd(gfx) => gfx.processor.clone(),
+            Target::Spirv => SPIRV.to_owned(),
         }
     }
 
@@ -104,12 +110,20 @@ impl Arch {
 
     fn settings(&self) -> impl Iterator<Item = (&'static str, char)> {
         let (sramecc, xnack) = match &self.0 {
-            Target::Nvidia(_) => (None, None),
+            Target::Nvidia(_) | Target::Spirv => (None, None),
             Target::Amd(gfx) => (gfx.sramecc, gfx.xnack),
         };
         [("sramecc", sramecc), ("xnack", xnack)]
             .into_iter()
             .filter_map(|(name, setting)| Some((name, if setting? { '+' } else { '-' })))
+    }
+
+    pub fn spirv() -> Self {
+        Self(Target::Spirv)
+    }
+
+    pub fn is_spirv(&self) -> bool {
+        self.0 == Target::Spirv
     }
 
     /// Whether PTX for this target runs on all later GPUs.
@@ -120,7 +134,7 @@ impl Arch {
     pub(super) fn sm(&self) -> Option<Sm> {
         match self.0 {
             Target::Nvidia(sm) => Some(sm),
-            Target::Amd(_) => None,
+            Target::Amd(_) | Target::Spirv => None,
         }
     }
 
@@ -131,6 +145,7 @@ impl Arch {
             (Target::Nvidia(code), Target::Nvidia(gpu), Format::Cubin) => code.cubin_runs_on(gpu.number),
             (Target::Nvidia(code), Target::Nvidia(gpu), _) => code.ptx_runs_on(gpu.number),
             (Target::Amd(code), Target::Amd(gpu), _) => code.runs_on(gpu),
+            (Target::Spirv, Target::Amd(_), _) => true,
             _ => false,
         }
     }

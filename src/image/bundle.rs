@@ -4,8 +4,9 @@ use super::compression::{Compressed, Compression};
 use super::{Arch, Container, Format, Image, Origin, check_count};
 use crate::cpu::HOST;
 use crate::support::blob::{Blob, Pieces};
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 use crate::support::fields::Fields;
+use md5::{Digest, Md5};
 use std::sync::Arc;
 
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -17,6 +18,7 @@ const ALIGNMENT: u64 = 4096;
 
 /// Indexed by the method's number.
 const METHODS: [Compression; 2] = [Compression::Zlib, Compression::Zstd];
+const ZSTD_NUMBER: u16 = 1;
 const VERSION_2_HEADER_BYTES: u64 = 24;
 
 /// An image's place in the bundle that it was read from.
@@ -87,7 +89,7 @@ pub fn entry_image(id: &str, payload: Blob) -> Result<Option<Image>> {
     // Old ids have a triple of three parts, and a generic processor has dashes of its own.
     let arch = id.match_indices('-').find_map(|(index, _)| Arch::parse(&id[index + 1..]));
     let image = Image::by_content(payload.clone(), arch)?;
-    if image.arch.is_some() && image.format == Format::Opaque {
+    if image.arch.as_ref().is_some_and(|arch| !arch.is_spirv()) && image.format == Format::Opaque {
         return Err(
             payload.damaged(0, format!("the entry `{}` is neither a code object nor IR", id.escape_debug()))
         );
@@ -154,9 +156,26 @@ fn entry_id(image: &Image) -> String {
     if let Origin::Bundle(membership) = &image.origin {
         return membership.id.clone();
     }
+    if image.format == Format::Opaque {
+        return format!("hipv4-spirv64-amd-amdhsa--{}", Arch::spirv());
+    }
     let kind = if image.format == Format::CodeObject { "hipv4" } else { "hip" };
     let target = image.arch.as_ref().map(|arch| format!("-{arch}")).unwrap_or_default();
     format!("{kind}-amdgcn-amd-amdhsa-{target}")
+}
+
+/// A plain bundle, compressed as clang's bundler does it. One too large for ROCm's header stays plain.
+pub fn compress(plain: Pieces, level: i32) -> Result<Pieces> {
+    let bytes = plain.to_vec()?;
+    let stream = zstd::bulk::compress(&bytes, level).map_err(Error::io("compress", "the HIP bundle"))?;
+    let method = Compression::Zstd;
+    let bundle = CompressedBundle {
+        data: Compressed { method, stream: Blob::new("the HIP bundle", stream), size: plain.len() },
+        method_number: ZSTD_NUMBER,
+        hash: Fields(&Md5::digest(&bytes)).u64(),
+        image_count: 0,
+    };
+    Ok(write_compressed(&bundle).unwrap_or(plain))
 }
 
 /// The compressed bundle that holds these images and no others.

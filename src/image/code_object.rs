@@ -1,11 +1,11 @@
 //! AMDGPU code objects, version 3 and later, as LLVM's "User Guide for AMDGPU Backend" describes them.
 
 use super::elf::{self, Elf, Place};
-use super::{Arch, Binding, Listing, Symbol, SymbolKind};
+use super::{Arch, Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use crate::support::fields::Fields;
-use object::elf::{SHT_NOBITS, SHT_NOTE, STT_FUNC, STT_OBJECT};
+use object::elf::{SHT_NOBITS, SHT_NOTE, STT_FUNC, STT_OBJECT, STT_SECTION};
 use rmpv::ValueRef;
 use rmpv::decode::read_value_ref_with_max_depth;
 use std::collections::hash_map::Entry;
@@ -25,6 +25,9 @@ const PROCESSORS: [&str; 64] = [
 const FIRST_PROCESSOR: u32 = 0x20;
 /// `ELFABIVERSION_AMDGPU_HSA_V4`, from which each feature has two bits: unsupported, any, off, on.
 const ABI_VERSION_4: u8 = 2;
+
+/// An address is added to the program counter of an earlier instruction, and the addend makes up for that.
+const LARGEST_PC_BIAS: u64 = 16;
 
 const NT_AMDGPU_METADATA: u32 = 32;
 const METADATA_DEPTH: usize = 32;
@@ -72,9 +75,63 @@ pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
             symbol.initial = initial_value(elf, &companion, section, &mut relocated)?;
         }
     }
+    for_each_kernel(elf, |name, kernel| {
+        if let Some(symbol) = listing.symbols.get_mut(name) {
+            symbol.arguments = Some(argument_sizes(kernel)?);
+        }
+        Some(())
+    })
+}
+
+/// Pairs of a definition and a name that it may use, from the relocations of an object that is not linked yet.
+pub fn uses(elf: &Elf) -> Result<Vec<(String, String)>> {
+    let symbols = elf.symbols()?;
+    let mut sections: foldhash::HashMap<usize, Vec<&elf::Symbol>> = Default::default();
+    for symbol in symbols.iter().filter(|symbol| matches!(symbol.kind, STT_FUNC | STT_OBJECT)) {
+        if let Place::Section(index) = symbol.place {
+            sections.entry(index).or_default().push(symbol);
+        }
+    }
+    sections.values_mut().for_each(|defined| defined.sort_by_key(|symbol| symbol.value));
+    let between = |section: usize, first: u64, last: u64| {
+        let defined = sections.get(&section).map_or(&[][..], Vec::as_slice);
+        let before = &defined[..defined.partition_point(|symbol| symbol.value <= last)];
+        before.iter().rev().take_while(move |symbol| symbol.value.saturating_add(symbol.size) > first)
+    };
+
+    let mut uses = Vec::new();
+    for &section in sections.keys() {
+        for relocation in elf.relocations(section)? {
+            let Some(target) = symbols.get(relocation.symbol) else { continue };
+            let used: Vec<&elf::Symbol> = match target.place {
+                Place::Section(index) if target.kind == STT_SECTION => {
+                    let offset = relocation.addend as u64;
+                    // Functions are entered at their start, so their neighbours need not count.
+                    let is_code = elf.sections[index].name.starts_with(".text");
+                    let first = offset.saturating_sub(if is_code { 0 } else { LARGEST_PC_BIAS });
+                    between(index, first, offset).copied().collect()
+                }
+                _ => vec![target],
+            };
+            for user in between(section, relocation.offset, relocation.offset) {
+                uses.extend(used.iter().map(|used| (user.name.clone(), used.name.clone())));
+            }
+        }
+    }
+    for_each_kernel(elf, |name, kernel| {
+        if matches!(field(kernel, ".uses_dynamic_stack"), Some(ValueRef::Boolean(true))) {
+            uses.push((name.to_owned(), INDIRECT_CALL.to_owned()));
+        }
+        Some(())
+    })?;
+    Ok(uses)
+}
+
+/// `visit` gets each kernel's name and metadata, and gives `None` if that is invalid.
+fn for_each_kernel(elf: &Elf, mut visit: impl FnMut(&str, &ValueRef) -> Option<()>) -> Result<()> {
     for section in elf.sections.iter().filter(|section| section.kind == SHT_NOTE) {
         for note in metadata_notes(&elf.data(section)?)? {
-            add_arguments(&note.contents()?, listing)
+            visit_kernels(&note.contents()?, &mut visit)
                 .ok_or_else(|| note.damaged(0, "invalid kernel metadata"))?;
         }
     }
@@ -127,7 +184,7 @@ fn metadata_notes(section: &Blob) -> Result<Vec<Blob>> {
 }
 
 /// Decodes the MessagePack a kernel at a time; as one tree it would take many times its size.
-fn add_arguments(mut metadata: &[u8], listing: &mut Listing) -> Option<()> {
+fn visit_kernels(mut metadata: &[u8], mut visit: impl FnMut(&str, &ValueRef) -> Option<()>) -> Option<()> {
     let input = &mut metadata;
     for _ in 0..rmp::decode::read_map_len(input).ok()? {
         if text(&next_value(input)?)? != "amdhsa.kernels" {
@@ -136,9 +193,8 @@ fn add_arguments(mut metadata: &[u8], listing: &mut Listing) -> Option<()> {
         }
         for _ in 0..rmp::decode::read_array_len(input).ok()? {
             let kernel = next_value(input)?;
-            let name = text(field(&kernel, ".symbol")?)?.strip_suffix(".kd");
-            if let Some(symbol) = name.and_then(|name| listing.symbols.get_mut(name)) {
-                symbol.arguments = Some(argument_sizes(&kernel)?);
+            if let Some(name) = text(field(&kernel, ".symbol")?)?.strip_suffix(".kd") {
+                visit(name, &kernel)?;
             }
         }
     }

@@ -105,6 +105,22 @@ pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
     Ok(())
 }
 
+/// A relocatable cubin in which these variables are managed. That bit is all that ptxas makes of the
+/// attribute, and nvlink wants it on every declaration and weak definition.
+pub fn mark_managed(cubin: &Blob, is_managed: impl Fn(&str) -> bool) -> Result<Blob> {
+    let (elf, mut bytes) = (Elf::parse(cubin)?, cubin.contents()?.into_owned());
+    // From sm_100 on there is a second table, for the code that the driver finishes.
+    for index in (0..elf.sections.len()).filter(|&index| elf.sections[index].name.ends_with(".symtab")) {
+        let start = elf.data(&elf.sections[index])?.offset() - cubin.offset();
+        for (number, symbol) in elf.symbols_in(index)?.iter().enumerate() {
+            if symbol.binding != Binding::Local && is_managed(&symbol.name) {
+                bytes[start as usize + number * elf::SYMBOL_BYTES + elf::SYMBOL_OTHER_OFFSET] |= STO_MANAGED;
+            }
+        }
+    }
+    Ok(Blob::new(cubin.name(), bytes))
+}
+
 fn argument_sizes(info: &Blob) -> Result<Vec<u64>> {
     let mut arguments = Vec::new();
     for_each_attribute(info, |id, mut value| {

@@ -14,10 +14,11 @@ use std::borrow::Cow;
 
 pub const MACHINE_OFFSET: usize = 18;
 pub const FLAGS_OFFSET: u64 = 48;
+pub const SYMBOL_BYTES: usize = 24;
+pub const SYMBOL_OTHER_OFFSET: usize = 5;
 
 const HEADER_BYTES: u64 = 64;
 const SECTION_BYTES: u64 = 64;
-const SYMBOL_BYTES: usize = 24;
 const LARGEST_DEVICE_ALIGNMENT: u64 = 1 << 24;
 
 #[derive(Debug)]
@@ -163,9 +164,12 @@ impl Elf {
     /// The symbol table, or the dynamic one of a stripped file, with the null symbol first.
     pub fn symbols(&self) -> Result<Vec<Symbol>> {
         let find = |kind| self.sections.iter().position(|section| section.kind == kind);
-        let Some(index) = find(elf::SHT_SYMTAB).or_else(|| find(elf::SHT_DYNSYM)) else {
-            return Ok(Vec::new());
-        };
+        let table = find(elf::SHT_SYMTAB).or_else(|| find(elf::SHT_DYNSYM));
+        table.map_or(Ok(Vec::new()), |index| self.symbols_in(index))
+    }
+
+    /// The symbols in section `index`.
+    pub fn symbols_in(&self, index: usize) -> Result<Vec<Symbol>> {
         let section = &self.sections[index];
         let (table, names) = (self.data(section)?, self.string_table(section.link, section.offset)?);
         let mut names = Strings::new(&names)?;

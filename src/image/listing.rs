@@ -13,6 +13,8 @@ pub struct Listing {
     pub relocatable: bool,
     /// Whether this is a cubin or PTX with full debug information, as from `nvcc -G`.
     pub is_debug: bool,
+    /// Set for IR that was compiled for link-time optimisation: the target features to generate it with.
+    pub lto_features: Option<String>,
     /// The definitions, without `__shared__` variables.
     pub symbols: foldhash::HashMap<String, Symbol>,
     /// Strong references that another unit has to satisfy.
@@ -63,6 +65,7 @@ impl Listing {
             arch: image.arch.clone(),
             relocatable: false,
             is_debug: false,
+            lto_features: None,
             symbols: Default::default(),
             undefined: Vec::new(),
         }
@@ -88,9 +91,12 @@ pub fn list(image: &Image) -> Result<Listing> {
 /// Stands for the unknown target of an indirect call, among the names that code uses.
 pub const INDIRECT_CALL: &str = "(indirect call)";
 
-/// Pairs of a definition in PTX and a name that it uses.
-pub fn ptx_uses(image: &Image) -> Result<Vec<(String, String)>> {
-    ptx::uses(&image.contents()?, &mut Listing::empty(image))
+/// Pairs of a definition and a name that it uses, in PTX or in a relocatable code object.
+pub fn uses(image: &Image) -> Result<Vec<(String, String)>> {
+    match image.format {
+        Format::CodeObject => code_object::uses(&Elf::parse(&image.contents()?)?),
+        _ => ptx::uses(&image.contents()?, &mut Listing::empty(image)),
+    }
 }
 
 /// Whether NVIDIA's driver or device linker defines `name` for any image that refers to it.

@@ -22,17 +22,17 @@ mod tests;
 
 pub use arch::{Arch, Vendor};
 pub use archive::archive_members;
+pub use bundle::compress as compress_bundle;
 pub use compression::Compression;
+pub use cubin::mark_managed as mark_managed_in_cubin;
 pub use elf::{Elf, Place};
 pub use host::{
     ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, has_relocatable_sections,
     read_host_object, read_offload_section, relocatable_code,
 };
 pub use identify::{FileKind, identify};
-pub use listing::{
-    Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind, is_supplied_by_driver, list, ptx_uses,
-};
-pub use ptx::DEBUG_OPTIONS as PTX_DEBUG_OPTIONS;
+pub use listing::{Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind, is_supplied_by_driver, list, uses};
+pub use ptx::{DEBUG_OPTIONS as PTX_DEBUG_OPTIONS, Declaration as PtxDeclaration, PtxEditor};
 
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::{Diagnostic, Result};
@@ -80,6 +80,10 @@ enum Origin {
 impl Image {
     pub fn ir(blob: Blob, arch: Option<Arch>) -> Self {
         Self::loose(Format::Ir, arch, blob)
+    }
+
+    pub fn spirv(blob: Blob) -> Self {
+        Self::loose(Format::Opaque, Some(Arch::spirv()), blob)
     }
 
     fn loose(format: Format, arch: Option<Arch>, blob: Blob) -> Self {

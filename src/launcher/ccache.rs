@@ -1,14 +1,15 @@
 //! `fatlink cc ccache clang++`: ccache goes first, and calls fatlink on a miss.
 //!
 //! ccache leaves its prefix command out of the hash, so a namespace keeps fatlink's objects apart
-//! from clang's own and from those made with other options.
+//! from clang's own, and from those of another fatlink or other options.
 
 use crate::options::{DEFAULT_PRIORITY, Options};
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 use crate::support::{process, words};
 use clap::ValueEnum;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
@@ -28,14 +29,25 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
     settings.extend(options.allow_missing.iter().map(|pattern| format!("--allow-missing={pattern}")));
     settings.extend(options.no_check.then(|| "--no-check".to_owned()));
 
-    let mut namespace = std::env::var_os("CCACHE_NAMESPACE").unwrap_or_default();
-    namespace.push(format!("fatlink-{}{}", env!("CARGO_PKG_VERSION"), settings.concat()));
     // ccache splits its prefix at spaces and takes each word for a program. So it gets a name for
     // fatlink that has no spaces, and the other words go round it.
     let itself = format!("/proc/{}/exe", std::process::id());
-    let jobs = options.jobs.map(|jobs| format!("--jobs={jobs}"));
-    let arguments = ["cc"].into_iter().chain(jobs.iter().chain(&settings).map(String::as_str));
-    let arguments = OsString::from_vec(words::join(arguments.map(OsStr::new)));
+    let mut namespace = std::env::var_os("CCACHE_NAMESPACE").unwrap_or_default();
+    // As ccache itself tells one compiler from another.
+    let own = std::fs::metadata(&itself).map_err(Error::io("examine", "fatlink's own file"))?;
+    namespace.push(format!(
+        "fatlink-{}-{}.{}{}",
+        own.size(),
+        own.mtime(),
+        own.mtime_nsec(),
+        settings.concat()
+    ));
+    // These do not change an object.
+    let mut others = Vec::from_iter(options.jobs.map(|jobs| OsString::from(format!("--jobs={jobs}"))));
+    others.extend(options.verbose.then(|| "--verbose".into()));
+    others.extend(options.cuda_path.iter().flat_map(|path| ["--cuda-path".into(), path.into()]));
+    let arguments = ["cc"].into_iter().chain(settings.iter().map(String::as_str)).map(OsStr::new);
+    let arguments = OsString::from_vec(words::join(arguments.chain(others.iter().map(OsString::as_os_str))));
 
     let mut ccache = Command::new(&command[0]);
     ccache.args(&command[1..]).env("CCACHE_NAMESPACE", namespace);

@@ -1,21 +1,20 @@
 //! Runs a plan's steps side by side, each as soon as its inputs exist, and reports in plan order.
 
-use super::device_code::DeviceFile;
+use super::host_code::{Finished, HostCode};
 use super::job::Job;
 use super::link_line::LinkLine;
 use super::plan::{Plan, Step, Work};
 use super::transcript::Transcript;
 use super::{exit_code, header};
-use crate::api::Link;
-use crate::driver::Group;
-use crate::image::Arch;
+use crate::device;
+use crate::llvm::{self, Ir};
+use crate::lower::marks;
 use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Diagnostic, Error, Result};
-use crate::support::input::Input;
 use crate::support::jobs::Jobs;
 use crate::support::{console, jobs, output, process};
-use crate::{device, llvm};
+use inkwell::context::Context;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -27,19 +26,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 enum Outcome {
-    Done(Vec<Diagnostic>),
-    Ran(Output),
+    /// fatlink's warnings, and the run of a tool.
+    Done(Vec<Diagnostic>, Option<Output>),
     Failed(Error),
     Skipped,
 }
 
 impl Outcome {
     fn is_success(&self) -> bool {
-        matches!(self, Self::Done(_)) || matches!(self, Self::Ran(output) if output.status.success())
+        matches!(self, Self::Done(_, ran) if ran.as_ref().is_none_or(|ran| ran.status.success()))
     }
 }
 
-pub fn run(plan: &Plan, jobs: &Jobs, scratch: &Scratch) -> Result<ExitCode> {
+/// `command` is the user's own.
+pub fn run(plan: &Plan, command: &Job, jobs: &Jobs, scratch: &Scratch) -> Result<ExitCode> {
     let _ = io::stderr().write_all(&plan.messages);
     console::warnings(&plan.warnings);
     llvm::set_llvm_options(&plan.llvm_options);
@@ -57,9 +57,10 @@ pub fn run(plan: &Plan, jobs: &Jobs, scratch: &Scratch) -> Result<ExitCode> {
             return Outcome::Skipped;
         }
         // Other steps would wait for ever on one that panics.
-        let outcome = catch_unwind(AssertUnwindSafe(|| perform(&plan.steps[index], plan, jobs, scratch)))
-            .unwrap_or_else(|_| Err(Diagnostic::new("stopped by the internal error above").into()))
-            .unwrap_or_else(Outcome::Failed);
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| perform(&plan.steps[index], plan, command, jobs, scratch)))
+                .unwrap_or_else(|_| Err(Diagnostic::new("stopped by the internal error above").into()))
+                .unwrap_or_else(Outcome::Failed);
         if !outcome.is_success() {
             first_failure.fetch_min(index, Ordering::Relaxed);
         }
@@ -87,20 +88,19 @@ pub fn run(plan: &Plan, jobs: &Jobs, scratch: &Scratch) -> Result<ExitCode> {
 /// For each step, the steps that must succeed before it.
 fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
     let files: Vec<_> = steps.iter().map(|step| reads_and_writes(&step.work)).collect();
-    let mut writers = HashMap::new();
+    let mut writers: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, (_, writes)) in files.iter().enumerate() {
-        for file in writes {
-            writers.entry(*file).or_insert(index);
-        }
+        writes.iter().for_each(|file| writers.entry(*file).or_default().push(index));
     }
     let for_step = |(index, (reads, writes)): (usize, &(Vec<&OsStr>, Vec<&OsStr>))| {
         // The linker needs everything, and a tool such as objcopy changes a file in place.
         if writes.is_empty() {
             return (0..index).collect();
         }
-        // Only an object can wait for a later step. To others, a later writer is a coincidence: /dev/null.
-        let counts = |writer: &usize| *writer < index || matches!(steps[index].work, Work::Object { .. });
-        reads.iter().filter_map(|file| writers.get(file).copied()).filter(counts).collect()
+        // To clang's own jobs a later writer is a coincidence: /dev/null.
+        let is_clangs = matches!(steps[index].work, Work::Run(_));
+        let counts = |&writer: &usize| writer < index || writer > index && !is_clangs;
+        reads.iter().filter_map(|file| writers.get(file)).flatten().copied().filter(counts).collect()
     };
     files.iter().enumerate().map(for_step).collect()
 }
@@ -108,69 +108,60 @@ fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
 fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
     match work {
         Work::Run(job) => {
-            let input_words = if job.is_cc1() { job.arguments.len() - 1 } else { 0 };
+            let input_words = if job.is_cc1() && job.has("-x") { job.arguments.len() - 1 } else { 0 };
             let embedded = job.joined("-fembed-offload-object=");
             let reads = job.files().skip(input_words).chain(embedded).collect();
             (reads, job.outputs().chain(job.value("-dependency-file")).collect())
         }
-        Work::Dependencies { draft: input, output } | Work::DeviceCode { bitcode: input, output, .. } => {
-            (vec![input.as_ref()], vec![output.as_ref()])
-        }
-        Work::Object { bitcode, devices, output, .. } => {
-            let devices = devices.iter().map(|device| device.path.as_ref());
-            (devices.chain([bitcode.as_ref()]).collect(), vec![output.as_ref()])
+        Work::Dependencies { draft, output } => (vec![draft.as_ref()], vec![output.as_ref()]),
+        Work::Ptx { ptx, host } => (vec![ptx.as_ref(), host.as_ref()], vec![ptx.as_ref()]),
+        Work::HostCode(code) => {
+            let devices = code.devices.iter().map(|device| device.path.as_ref());
+            (devices.chain([code.bitcode.as_ref()]).collect(), code.whole.outputs().collect())
         }
         Work::HostLink(_) => (Vec::new(), Vec::new()),
     }
 }
 
-fn perform(step: &Step, plan: &Plan, jobs: &Jobs, scratch: &Scratch) -> Result<Outcome> {
-    let open = |path: &Path, name: &str| Ok::<_, Error>(Blob::open(path)?.renamed(name));
-    let run = |job: &Job| process::run(&mut job.command(scratch)?, plan.options.verbose).map(Outcome::Ran);
-    let device_name = |architecture: &str| format!("{} ({architecture})", step.source);
-    match &step.work {
-        Work::Run(job) => return run(job),
+fn perform(step: &Step, plan: &Plan, command: &Job, jobs: &Jobs, scratch: &Scratch) -> Result<Outcome> {
+    let run = |job: &Job| process::run(&mut job.command(scratch)?, plan.options.verbose).map(Some);
+    let ran = match &step.work {
+        Work::Run(job) => run(job)?,
         Work::HostLink(job) => {
-            return run(&LinkLine::read(job, jobs)?.complete(&plan.options, jobs, scratch)?);
+            run(&LinkLine::read(job, jobs)?.complete(command, &plan.options, jobs, scratch)?)?
         }
-        Work::Dependencies { draft, output } => header::publish_dependencies(draft, output)?,
-        Work::DeviceCode { bitcode, architecture, options, output } => {
-            let ir = open(bitcode, &device_name(architecture))?;
-            let unknown =
-                || Diagnostic::new(format!("{}: fatlink does not know this GPU architecture", ir.name()));
-            let architecture = Arch::parse(architecture).ok_or_else(unknown)?;
-            output::write(output, &device::to_machine_code(&ir, &architecture, options)?.into())?;
+        Work::Dependencies { draft, output } => header::publish_dependencies(draft, output).map(|()| None)?,
+        Work::Ptx { ptx, host } => fix_up_ptx(ptx, host, &step.source).map(|()| None)?,
+        Work::HostCode(code) => {
+            let Finished { warnings, clang } = code.run(&plan.options, jobs, scratch)?;
+            return Ok(Outcome::Done(warnings, clang));
         }
-        Work::Object { bitcode, devices, sources, options, output } => {
-            output::refuse_if_input(output, [Path::new(&step.source)].into_iter())?;
-            let device = |DeviceFile { path, architecture }: &DeviceFile| {
-                let input =
-                    Input::blob(open(path, &device_name(architecture.as_deref().unwrap_or("device code")))?);
-                Ok(architecture.iter().fold(input, |input, name| input.for_arch(name)))
-            };
-            let group = Group {
-                hosts: vec![Input::blob(open(bitcode, &step.source)?)],
-                devices: devices.iter().map(device).collect::<Result<_>>()?,
-                device_sources: sources.iter().map(device).collect::<Result<_>>()?,
-            };
-            return Ok(Outcome::Done(
-                Link::new(options.clone()).group(group).write_within(output, jobs)?.warnings,
-            ));
-        }
+    };
+    Ok(Outcome::Done(Vec::new(), ran))
+}
+
+fn fix_up_ptx(ptx: &Path, host: &Path, source: &str) -> Result<()> {
+    let host = Blob::open(host)?;
+    let (bitcode, context) = (host.contents()?, Context::create());
+    let ir = Ir::parse_lazily(&context, &bitcode, source);
+    let managed = marks::marked(&ir).into_iter().map(|variable| variable.name()).collect();
+    match device::fix_up_ptx(&Blob::open(ptx)?.renamed(source), &managed)? {
+        Some(text) => output::write(ptx, &Blob::new(source, text).into()),
+        None => Ok(()),
     }
-    Ok(Outcome::Done(Vec::new()))
 }
 
 /// Prints what a step had to say, and gives the exit code if it failed.
 fn report(step: &Step, outcome: &Outcome, transcript: &mut Transcript) -> Option<ExitCode> {
     match outcome {
         Outcome::Skipped => {}
-        Outcome::Done(warnings) => console::warnings(warnings),
+        Outcome::Done(warnings, None) => console::warnings(warnings),
         Outcome::Failed(error) => {
             console::error(error);
             return Some(ExitCode::FAILURE);
         }
-        Outcome::Ran(output) => {
+        Outcome::Done(warnings, Some(output)) => {
+            console::warnings(warnings);
             let _ = io::stdout().write_all(&output.stdout);
             let _ = io::stderr().write_all(&transcript.edit(&output.stderr, &step.source));
             if !output.status.success() {
@@ -183,7 +174,10 @@ fn report(step: &Step, outcome: &Outcome, transcript: &mut Transcript) -> Option
 }
 
 fn explain_failure(step: &Step, status: ExitStatus) {
-    let (Work::Run(job) | Work::HostLink(job)) = &step.work else { return };
+    let (Work::Run(job) | Work::HostLink(job) | Work::HostCode(HostCode { whole: job, .. })) = &step.work
+    else {
+        return;
+    };
     if job.is_cc1() && status.code() == Some(1) {
         return;
     }

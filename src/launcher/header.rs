@@ -4,6 +4,7 @@
 //! and debug information are the same in every run. Dependency files must not list even that name.
 
 use super::job::Job;
+use crate::abi::MANAGED_HEADER;
 use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Error, Result};
@@ -17,18 +18,39 @@ const NAME: &str = "/.fatlink/managed.h";
 pub struct Header(PathBuf);
 
 impl Header {
-    pub fn write(scratch: &Scratch) -> Result<Self> {
+    /// The guard is needed only where clang optimises the host side before fatlink sees it.
+    pub fn write(scratch: &Scratch, with_guard: bool) -> Result<Self> {
         let path = scratch.path().join("managed.h");
+        let header = if with_guard { MANAGED_HEADER.to_owned() } else { MANAGED_HEADER.replace(guard(), "") };
         // Under -nogpuinc the source defines the macro itself, and would be warned of redefining it.
-        let text = format!("#ifdef __managed__\n{}#endif\n", crate::abi::MANAGED_HEADER);
+        let text = format!("#ifdef __managed__\n{header}#endif\n");
         std::fs::write(&path, text).map_err(Error::io("write", path.display()))?;
         Ok(Self(path))
     }
 
     pub fn include_in(&self, job: &mut Job) {
-        let mapping = OsString::from_iter([NAME.as_ref(), ";".as_ref(), self.0.as_os_str()]);
-        job.add(["-remap-file".into(), mapping, "-include".into(), NAME.into()]);
+        remap(job, NAME.as_ref(), &self.0);
+        job.add(["-include", NAME]);
     }
+}
+
+/// Has a cc1 job read `copy` in the place of `name`.
+pub fn remap(job: &mut Job, name: &Path, copy: &Path) {
+    job.add(["-remap-file".into(), OsString::from_iter([name.as_os_str(), ";".as_ref(), copy.as_os_str()])]);
+}
+
+/// What the header makes of `__managed__`.
+pub fn marks() -> &'static str {
+    MANAGED_HEADER
+        .lines()
+        .find_map(|line| line.strip_prefix("#define __managed__ "))
+        .expect("the header defines it")
+}
+
+/// The header's declarations that keep an object from linking unless it has been through fatlink.
+pub fn guard() -> &'static str {
+    let rest = &MANAGED_HEADER[MANAGED_HEADER.find("extern \"C\"").expect("the header has a guard")..];
+    &rest[..rest.find("#endif").expect("the guard is conditional")]
 }
 
 /// Copies the dependency file that clang wrote to where the build expects it.

@@ -41,6 +41,22 @@ impl Job {
         self.arguments.iter().any(|argument| argument == flag)
     }
 
+    /// The words of a compiler command that are for the compiler itself, and not passed on to a tool.
+    pub fn own_words(&self) -> impl Iterator<Item = &OsStr> {
+        let mut words = self.arguments.iter().map(OsString::as_os_str);
+        std::iter::from_fn(move || {
+            let word = words.next()?;
+            if word == "-mllvm" || word != "-X" && strip_prefix(word, "-X").is_some() {
+                words.next();
+            }
+            Some(word)
+        })
+    }
+
+    pub fn has_own(&self, flag: &str) -> bool {
+        self.own_words().any(|word| word == flag)
+    }
+
     /// The word after each `option`.
     pub fn values<'a>(&'a self, option: &str) -> impl Iterator<Item = &'a OsStr> {
         self.arguments.windows(2).filter(move |pair| pair[0] == option).map(|pair| pair[1].as_os_str())
@@ -53,6 +69,17 @@ impl Job {
     /// The rest of the last word that starts with `prefix`.
     pub fn joined(&self, prefix: &str) -> Option<&OsStr> {
         self.arguments.iter().rev().find_map(|argument| strip_prefix(argument, prefix))
+    }
+
+    /// The level of code generation that the last `-O` asks for.
+    pub fn level(&self) -> Option<u8> {
+        let level = self.own_words().filter_map(|word| strip_prefix(word, "-O")).last()?;
+        Some(match level.as_bytes() {
+            b"0" => 0,
+            b"" | b"1" | b"g" => 1,
+            b"2" | b"s" | b"z" => 2,
+            _ => 3,
+        })
     }
 
     /// Removes each `option` with the word after it, and returns the last such word.
@@ -72,6 +99,16 @@ impl Job {
     pub fn add<Word: AsRef<OsStr>>(&mut self, options: impl IntoIterator<Item = Word>) {
         let at = self.arguments.len().saturating_sub(3);
         self.arguments.splice(at..at, options.into_iter().map(|word| word.as_ref().to_owned()));
+    }
+
+    /// Of a cc1 job.
+    pub fn language(&self) -> &OsStr {
+        self.value("-x").unwrap_or_default()
+    }
+
+    /// Of a cc1 job.
+    pub fn input(&self) -> &Path {
+        self.arguments.last().map_or(Path::new(""), Path::new)
     }
 
     /// The files that the job writes, as far as its options tell.

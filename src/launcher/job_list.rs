@@ -1,22 +1,26 @@
 //! What clang would do, from `clang -###`, and how those jobs feed each other.
 
-use super::codegen;
+use super::cc1;
 use super::job::Job;
 use super::request::{Request, is_gpu_language};
+use crate::image::Arch;
 use crate::support::cleanup::Scratch;
-use crate::support::error::Result;
+use crate::support::error::{Diagnostic, Result};
 use crate::support::{process, words};
 use memchr::memmem;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::process::Output;
 
 pub struct JobList {
     /// In clang's order, in which a file is written before it is read.
     pub jobs: Vec<JobNode>,
     /// What the driver itself has to say.
     pub messages: Vec<u8>,
+    /// Major and minor, if this is clang.
+    pub version: Option<(u32, u32)>,
 }
 
 /// A job and its place among the others.
@@ -28,8 +32,8 @@ pub struct JobNode {
     pub source: OsString,
     /// Set for cc1 on a GPU source. `-save-temps` splits one compile into several such jobs.
     pub side: Option<Side>,
-    /// The processor that the first job on this side compiles for.
-    pub architecture: String,
+    /// The GPU that the first job on this side compiles for.
+    pub architecture: Option<Arch>,
     /// Whether another cc1 job carries on from this one.
     pub is_continued: bool,
 }
@@ -41,32 +45,54 @@ pub enum Side {
 }
 
 impl JobNode {
-    /// Whether this job ends the compile for one side.
-    pub fn finishes(&self, side: Side) -> bool {
-        self.side == Some(side) && !self.is_continued
+    /// Whether this job turns source text into code.
+    pub fn is_front_end(&self) -> bool {
+        is_gpu_language(self.job.language().as_bytes()) && cc1::form(&self.job).is_some()
     }
 }
 
 impl JobList {
     /// Gives nothing if the compiler objects; running it then says why.
     pub fn ask(request: &Request, scratch: &Scratch) -> Result<Option<Self>> {
-        let mut question = request.job.clone();
-        question.arguments.insert(question.wrapped_programs(), "-###".into());
-        let answer = process::run(&mut question.command(scratch)?, false)?;
+        let answer = answer_of(&request.job, scratch)?;
         let Some((mut jobs, mut messages)) = parse(&answer.stderr).filter(|_| answer.status.success()) else {
             return Ok(None);
         };
-        if !request.job.has("-v") {
+        let version = messages.iter().find_map(|line| version_in(&String::from_utf8_lossy(line)));
+        if !request.job.has_own("-v") {
             messages.retain(|line| {
                 [&b"warning: "[..], b"note: ", b"remark: "]
                     .iter()
                     .any(|kind| memmem::find(line, kind).is_some())
             });
         }
-        skip_amd_assembler(&mut jobs);
         number_temporary_files(&mut jobs, scratch.path());
-        Ok(Some(Self { jobs: connect(jobs), messages: messages.concat() }))
+        Ok(Some(Self { jobs: connect(jobs), messages: messages.concat(), version }))
     }
+}
+
+/// What the compiler itself says to `-###`. A wrapper before it, such as sccache, may not pass that on.
+fn answer_of(command: &Job, scratch: &Scratch) -> Result<Output> {
+    let mut question = command.clone();
+    question.arguments.insert(question.wrapped_programs(), "-###".into());
+    let answer = process::run(&mut question.command(scratch)?, false)?;
+    let says = |text: &str| memmem::find(&answer.stderr, text.as_bytes()).is_some();
+    if says("Target: ") {
+        return Ok(answer);
+    }
+    if command.wrapped_programs() > 0 {
+        let mut arguments = command.arguments.clone();
+        return answer_of(&Job { program: arguments.remove(0), arguments }, scratch);
+    }
+    let message = format!("{} does not list its jobs for -### ({})", command.tool(), answer.status);
+    let text = String::from_utf8_lossy(&answer.stderr);
+    let diagnostic = text.lines().fold(Diagnostic::new(message), Diagnostic::note);
+    Err(diagnostic.help("name clang itself after `fatlink cc`, or a script that passes -### on").into())
+}
+
+fn version_in(line: &str) -> Option<(u32, u32)> {
+    let mut numbers = line.split_once("clang version ")?.1.split('.').map(|number| number.parse().ok());
+    Some((numbers.next()??, numbers.next()??))
 }
 
 /// The jobs, and all other lines.
@@ -83,15 +109,6 @@ fn parse(mut text: &[u8]) -> Option<(Vec<Job>, Vec<&[u8]>)> {
         }
     }
     Some((jobs, messages))
-}
-
-/// Under `-save-temps` clang goes through AMDGPU assembly, where fatlink generates the object at once.
-fn skip_amd_assembler(jobs: &mut Vec<Job>) {
-    let is_amd = |triple: &OsStr| triple.as_bytes().starts_with(b"amdgcn");
-    let assemblers = jobs.extract_if(.., |job| job.has("-cc1as") && job.value("-triple").is_some_and(is_amd));
-    let objects: HashMap<_, _> =
-        assemblers.filter_map(|mut job| Some((job.arguments.pop()?, job.take("-o")?))).collect();
-    jobs.iter_mut().for_each(|job| job.rename_files(|file| objects.get(file)));
 }
 
 /// clang names temporary files after the source, and fatbinary cannot take a comma in a name.
@@ -114,7 +131,7 @@ fn connect(jobs: Vec<Job>) -> Vec<JobNode> {
         let last_word = job.arguments.last().cloned().unwrap_or_default();
         let previous = if job.is_cc1() { writers.get(&last_word) } else { inputs.first() }.copied();
         let source = previous.map_or(last_word, |previous| node[previous].source.clone());
-        let (mut side, mut architecture) = (None, codegen::architecture(&job));
+        let (mut side, mut architecture) = (None, cc1::architecture(&job));
         if job.is_cc1() {
             let own_side = if job.has("-fcuda-is-device") { Side::Device } else { Side::Host };
             side = job.value("-x").map(OsStr::as_bytes).is_some_and(is_gpu_language).then_some(own_side);
@@ -151,7 +168,8 @@ mod tests {
             jobs.iter().map(|job| &job.inputs[..]).collect::<Vec<_>>(),
             [&[][..], &[0], &[1], &[2], &[3]]
         );
-        assert_eq!(jobs.iter().position(|job| job.finishes(Side::Device)), Some(0));
-        assert_eq!(jobs.iter().position(|job| job.finishes(Side::Host)), Some(4));
+        let sides: Vec<_> = jobs.iter().map(|node| (node.side, node.is_continued)).collect();
+        let (device, host) = (Some(Side::Device), Some(Side::Host));
+        assert_eq!(sides, [(device, false), (None, false), (None, false), (host, true), (host, false)]);
     }
 }

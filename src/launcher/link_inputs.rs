@@ -1,12 +1,17 @@
 //! Finds the objects and archives on a link line, whether a compiler's or the linker's own.
 
 use super::job::{Job, strip_prefix};
+use crate::cpu::HOST;
 use crate::image::{self, Elf, FileKind};
 use crate::support::blob::Blob;
+use crate::support::error::Result;
+use crate::support::process;
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// The options whose next word is a file that is not linked in.
 const NOT_INPUTS: &[&str] = &["-o", "-R", "--just-symbols"];
@@ -19,7 +24,7 @@ pub struct LinkInput {
 
 impl LinkInput {
     /// The file itself, or an archive's members.
-    pub fn objects(&self) -> crate::support::error::Result<Vec<Blob>> {
+    pub fn objects(&self) -> Result<Vec<Blob>> {
         let blob = Blob::open(&self.path)?;
         if self.kind == FileKind::Archive {
             image::archive_members(&blob, Some(&self.path))
@@ -34,6 +39,8 @@ pub fn find(job: &Job) -> Vec<LinkInput> {
     let words = linker_words(job);
     let mut folders: Vec<PathBuf> = values(&words, "-L").map(PathBuf::from).collect();
     folders.extend(std::env::var_os("LIBRARY_PATH").iter().flat_map(std::env::split_paths));
+    // Asking takes a process, and only a library that is in none of those folders needs it.
+    let default_folders = LazyCell::new(|| default_folders(job));
     let is_static_link = job.has("-static") || job.has("-static-pie");
 
     let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
@@ -47,13 +54,40 @@ pub fn find(job: &Job) -> Vec<LinkInput> {
             _ if NOT_INPUTS.contains(&option) => drop(words.next()),
             _ => {
                 let library = strip_prefix(word, "-l").and_then(|name| own_or_next(name, &mut words));
-                let path = library.map_or(Some(word.into()), |name| find_library(name, &folders, is_static));
+                let path = library.map_or(Some(word.into()), |name| {
+                    find_library(name, &folders, is_static)
+                        .or_else(|| find_library(name, &default_folders, is_static))
+                });
                 let is_new = |path: &PathBuf| path.is_file() && seen.insert(path.clone());
                 inputs.extend(path.filter(is_new).and_then(examine));
             }
         }
     }
     inputs
+}
+
+/// The folders that the compiler adds to a link, and then those that are built into GNU ld.
+fn default_folders(job: &Job) -> Vec<PathBuf> {
+    let is_linker = job.tool().split(['-', '.']).any(|part| matches!(part, "ld" | "mold" | "wrapper"));
+    let mut folders = if is_linker { Vec::new() } else { compilers_folders(job).unwrap_or_default() };
+    let root = Path::new(job.joined("--sysroot=").or(job.value("--sysroot")).unwrap_or("/".as_ref()));
+    let multiarch = format!("lib/{}-linux-gnu", HOST.name);
+    for folder in [multiarch.as_str(), "lib64", "lib"] {
+        folders.extend(["usr/local", "", "usr"].map(|prefix| root.join(prefix).join(folder)));
+    }
+    folders
+}
+
+fn compilers_folders(job: &Job) -> Option<Vec<PathBuf>> {
+    let choosing = ["--sysroot=", "--gcc-toolchain=", "--gcc-install-dir=", "--target=", "-B"];
+    let options = job.own_words().filter(|word| {
+        choosing.iter().any(|option| strip_prefix(word, option).is_some_and(|rest| !rest.is_empty()))
+    });
+    let compiler = job.arguments[..job.wrapped_programs()].first().unwrap_or(&job.program);
+    let answer = process::run(Command::new(compiler).args(options).arg("-print-search-dirs"), false).ok()?;
+    let list =
+        answer.stdout.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(b"libraries: ="))?;
+    Some(std::env::split_paths(OsStr::from_bytes(list)).collect())
 }
 
 /// The arguments, with those behind `-Wl,` and `-Xlinker` unwrapped.

@@ -2,6 +2,7 @@
 
 use super::job::{Job, strip_prefix};
 use super::link_inputs::{self, LinkInput};
+use super::link_options;
 use crate::abi::runtime;
 use crate::api::Link;
 use crate::driver::Group;
@@ -50,12 +51,18 @@ impl LinkLine {
         takes_script(&self.job) && has_huge_images(&self.files)
     }
 
-    /// The command with what it lacks, which is made in `scratch`.
-    pub fn complete(mut self, options: &Options, jobs: &Jobs, scratch: &Scratch) -> Result<Job> {
+    /// The command with what it lacks, which is made in `scratch`. `command` is the user's own.
+    pub fn complete(
+        mut self,
+        command: &Job,
+        options: &Options,
+        jobs: &Jobs,
+        scratch: &Scratch,
+    ) -> Result<Job> {
         let mut additions = Vec::new();
         if self.needs_device_link {
             let object = scratch.path().join("device-link.o");
-            self.link_device_code(options, jobs, &object)?;
+            self.link_device_code(link_options::of(command, options), jobs, &object)?;
             leave_device_code_alone(&mut self.job);
             self.files.extend(link_inputs::examine(object.clone()));
             additions.push(object.into());
@@ -67,15 +74,19 @@ impl LinkLine {
             additions.extend(["-T".into(), script.into()]);
         }
         // First, so that it comes before the libraries that it needs, and before any -x.
-        let at = self.job.wrapped_programs();
+        // An archiver's first words are its operation and the archive.
+        let at = if self.job.tool().ends_with("ar") {
+            self.job.arguments.len()
+        } else {
+            self.job.wrapped_programs()
+        };
         self.job.arguments.splice(at..at, additions);
         Ok(self.job)
     }
 
-    fn link_device_code(&self, options: &Options, jobs: &Jobs, object: &Path) -> Result<()> {
-        let cuda_path = options.cuda_path.clone().or_else(|| self.job.joined("--cuda-path=").map(Into::into));
+    fn link_device_code(&self, options: Options, jobs: &Jobs, object: &Path) -> Result<()> {
         let group = self.files.iter().map(|file| &file.path).fold(Group::new(), Group::host);
-        let link = Link::new(Options { cuda_path, rdc: false, ..options.clone() }).group(group);
+        let link = Link::new(options).group(group);
         console::warnings(&link.write_within(object, jobs)?.warnings);
         Ok(())
     }
@@ -92,6 +103,7 @@ fn leave_device_code_alone(job: &mut Job) {
         *job = Job { program: linker.to_owned(), arguments: job.arguments[at + 1..].to_vec() };
     } else if job.joined("-fopenmp").is_none() {
         job.arguments.retain(|argument| DEVICE_LINK_FLAGS.iter().all(|flag| argument != flag));
+        link_options::remove(job);
     }
 }
 
@@ -112,5 +124,6 @@ fn takes_script(job: &Job) -> bool {
         ["--linker-path=", "--ld-path=", "-fuse-ld="].into_iter().find_map(|option| job.joined(option));
     let is_script = |word: &OsStr| word.to_string_lossy().ends_with(SCRIPT);
     let linker = named.unwrap_or(&job.program).to_string_lossy();
-    !WITHOUT_SCRIPTS.iter().any(|name| linker.ends_with(name)) && !job.files().any(is_script)
+    let is_final = !job.has("-r") && !job.has("--emit-static-lib") && !job.tool().ends_with("ar");
+    is_final && !WITHOUT_SCRIPTS.iter().any(|name| linker.ends_with(name)) && !job.files().any(is_script)
 }

@@ -1,27 +1,32 @@
 //! `fatlink cc`: runs a compiler command with its GPU units going through fatlink.
 //!
-//! `request` glances at the arguments, so that other commands cost nothing. For the rest, `job` asks
+//! `request` glances at the arguments, so that other commands cost nothing. For the rest, `job_list` asks
 //! clang what it would run, `plan` puts fatlink's steps among those jobs, and `execute` runs them
 //! side by side. `link_line` adds the device link to a link command.
 
+mod cc1;
 pub mod ccache;
-mod codegen;
 mod device_code;
 mod execute;
 mod header;
+mod host_code;
 mod job;
 mod job_list;
 mod link_inputs;
 mod link_line;
+mod link_options;
+mod older_clang;
 mod plan;
+mod preprocessed;
 mod request;
 mod transcript;
 
 use crate::options::Options;
+use crate::support::blob::Blob;
 use crate::support::cleanup::{self, Scratch};
 use crate::support::error::{Error, Result};
 use crate::support::jobs::Jobs;
-use crate::support::process;
+use crate::support::{output, process};
 use job::Job;
 use job_list::JobList;
 use link_line::LinkLine;
@@ -29,46 +34,79 @@ use plan::Plan;
 use request::Request;
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
+/// The exit code, or why the command needs nothing from fatlink.
+type Handled = Result<ExitCode, &'static str>;
+
 pub fn run(command: &[OsString], options: &Options) -> Result<ExitCode> {
-    if let Some(request) = Request::read(command) {
-        let jobs = &Jobs::new(options.jobs);
-        if request.has_gpu_source && ccache::is_program(&command[0]) && !request.links {
-            return ccache::run(command, options).map(exit_code);
+    let handled = match Request::read(command) {
+        Ok(request) => handle(&request, command, options)?,
+        Err(reason) => Err(reason),
+    };
+    handled.or_else(|reason| {
+        if options.verbose {
+            eprintln!("fatlink: running the command as it is, since {reason}");
         }
-        if request.has_gpu_source
-            && let Some(code) = compile(&request, options, jobs)?
-        {
-            return Ok(code);
+        cleanup::yield_to_signal();
+        Err(Error::io("run", command[0].display())(Command::new(&command[0]).args(&command[1..]).exec()))
+    })
+}
+
+fn handle(request: &Request, command: &[OsString], options: &Options) -> Result<Handled> {
+    let jobs = &Jobs::new(options.jobs);
+    let only_preprocesses = request.job.has_own("-E");
+    let mut handled = Err("it compiles no CUDA or HIP source");
+    if request.has_gpu_source {
+        if ccache::is_program(&command[0]) && !request.links && !only_preprocesses {
+            return ccache::run(command, options).map(exit_code).map(Ok);
         }
-        if request.links
-            && let Some(code) = host_link(&request.job, options, jobs)?
-        {
-            return Ok(code);
-        }
+        handled = compile(request, options, jobs)?;
     }
-    cleanup::yield_to_signal();
-    Err(Error::io("run", command[0].display())(Command::new(&command[0]).args(&command[1..]).exec()))
+    if handled.is_err() && request.links {
+        handled = host_link(&request.job, options, jobs)?;
+    }
+    Ok(handled)
 }
 
-/// Gives nothing if clang would not make a host object with device code in it.
-fn compile(request: &Request, options: &Options, jobs: &Jobs) -> Result<Option<ExitCode>> {
+fn compile(request: &Request, options: &Options, jobs: &Jobs) -> Result<Handled> {
     let scratch = Scratch::new()?;
-    let Some(job_list) = JobList::ask(request, &scratch)? else { return Ok(None) };
-    let Some(plan) = Plan::new(job_list, request, options, &scratch)? else { return Ok(None) };
-    execute::run(&plan, jobs, &scratch).map(Some)
+    let Some(job_list) = JobList::ask(request, &scratch)? else {
+        return Ok(Err("the compiler objects to it"));
+    };
+    let options = &Options { verbose: options.verbose || request.job.has_own("-v"), ..options.clone() };
+    if request.job.has_own("-E") && job_list.jobs.iter().any(|node| node.job.language() == "cuda") {
+        return preprocessed::run(&request.job, &scratch, options.verbose).map(Ok);
+    }
+    let plan = match Plan::new(job_list, request, options, &scratch)? {
+        Ok(plan) => plan,
+        Err(reason) => return Ok(Err(reason)),
+    };
+    write_database_entry(&request.job, &scratch)?;
+    execute::run(&plan, &request.job, jobs, &scratch).map(Ok)
 }
 
-/// Gives nothing if the command is complete as it is.
-fn host_link(job: &Job, options: &Options, jobs: &Jobs) -> Result<Option<ExitCode>> {
+/// `-MJ` is the driver's work, which it skips when it only lists its jobs.
+fn write_database_entry(command: &Job, scratch: &Scratch) -> Result<()> {
+    const DRY_RUN: &str = "-fdriver-only";
+    let joined = command.joined("-MJ").filter(|name| !name.is_empty());
+    let Some(path) = command.value("-MJ").or(joined).map(Path::new) else { return Ok(()) };
+    let mut dry_run = command.clone();
+    dry_run.arguments.insert(command.wrapped_programs(), DRY_RUN.into());
+    process::run(&mut dry_run.command(scratch)?, false)?;
+    let text = std::fs::read_to_string(path).map_err(Error::io("read", path.display()))?;
+    output::write(path, &Blob::new("-MJ", text.replace(&format!(", \"{DRY_RUN}\""), "").into_bytes()).into())
+}
+
+fn host_link(job: &Job, options: &Options, jobs: &Jobs) -> Result<Handled> {
     let line = LinkLine::read(job, jobs)?;
     if line.is_complete() {
-        return Ok(None);
+        return Ok(Err("it links no device code that still needs a device link"));
     }
     let scratch = Scratch::new()?;
-    let job = line.complete(options, jobs, &scratch)?;
-    Ok(Some(exit_code(process::run_attached(&mut job.command(&scratch)?, options.verbose)?)))
+    let complete = line.complete(job, options, jobs, &scratch)?;
+    Ok(Ok(exit_code(process::run_attached(&mut complete.command(&scratch)?, options.verbose)?)))
 }
 
 /// A tool's status as a shell reports it.

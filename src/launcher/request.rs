@@ -7,9 +7,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// With one of these, a compiler makes no object.
-const MAKES_NO_CODE: &[&str] = &["-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help"];
-/// With one of these, it makes no executable or shared library.
-const DOES_NOT_LINK: &[&str] = &["-c", "-S", "--compile", "--precompile", "-r", "--emit-static-lib"];
+const MAKES_NO_CODE: &[&str] = &["-M", "-MM", "-fsyntax-only", "-###", "--version", "--help"];
+/// With one of these, it does not link.
+const DOES_NOT_LINK: &[&str] = &["-E", "-c", "-S", "--compile", "--precompile"];
+/// With one of these it makes an input for a later link, and links device code only on request.
+const LINKS_IN_PART: &[&str] = &["-r", "--emit-static-lib"];
+const ASKS_FOR_DEVICE_LINK: &[&str] = &["-fgpu-rdc", "-fcuda-rdc", "--offload-link", "--hip-link"];
 /// nvcc registers its own code. The archivers come here when a build launches every link rule.
 const OTHER_TOOLS: &[&str] = &["nvcc", "ar", "ranlib"];
 
@@ -25,18 +28,24 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn read(command: &[OsString]) -> Option<Self> {
+    /// The error says why the command is none of fatlink's business.
+    pub fn read(command: &[OsString]) -> Result<Self, &'static str> {
         // The compiler reports a faulty response file in its own words.
-        let arguments = words::expand_response_files(command[1..].iter().cloned()).ok()?;
+        let arguments = words::expand_response_files(command[1..].iter().cloned())
+            .map_err(|_| "a response file cannot be read")?;
         let job = Job { program: command[0].clone(), arguments };
-        let has_any = |flags: &[&str]| flags.iter().any(|flag| job.has(flag));
+        let has_any = |flags: &[&str]| flags.iter().any(|flag| job.has_own(flag));
         let tool = job.tool();
-        if has_any(MAKES_NO_CODE) || tool.split('-').any(|part| OTHER_TOOLS.contains(&part)) {
-            return None;
+        if has_any(MAKES_NO_CODE) {
+            return Err("it makes no code");
+        }
+        if tool.split('-').any(|part| OTHER_TOOLS.contains(&part)) {
+            return Err("its program is neither clang nor a linker");
         }
         // hipcc takes any source for HIP.
         let has_gpu_source = tool == "hipcc" || job.arguments.iter().any(suggests_gpu_source);
-        Some(Self { has_gpu_source, links: !has_any(DOES_NOT_LINK), job })
+        let links = !has_any(DOES_NOT_LINK) && (!has_any(LINKS_IN_PART) || has_any(ASKS_FOR_DEVICE_LINK));
+        Ok(Self { has_gpu_source, links, job })
     }
 
     /// Whether clang would colour its diagnostics by itself, if fatlink did not capture them.
@@ -64,7 +73,7 @@ mod tests {
 
     fn read(line: &str) -> Option<(bool, bool)> {
         let command: Vec<_> = line.split(' ').map(OsString::from).collect();
-        Request::read(&command).map(|request| (request.has_gpu_source, request.links))
+        Request::read(&command).ok().map(|request| (request.has_gpu_source, request.links))
     }
 
     #[test]
@@ -73,7 +82,10 @@ mod tests {
         assert_eq!(read("clang++ -x hip -c a.cpp"), Some((true, false)));
         assert_eq!(read("clang++ -xcuda a.cpp"), Some((true, true)));
         assert_eq!(read("g++ a.cu.o -o a.hip"), Some((false, true)));
-        assert_eq!(read("clang++ -E -x cuda a.cpp"), None);
+        assert_eq!(read("clang++ -M -x cuda a.cpp"), None);
+        assert_eq!(read("clang++ -Xcuda-ptxas --version -Xcuda-ptxas -c -x cuda a.cpp"), Some((true, true)));
+        assert_eq!(read("clang++ -r a.o"), Some((false, false)));
+        assert_eq!(read("clang++ -r --offload-link a.o"), Some((false, true)));
         assert_eq!(read("/opt/bin/nvcc -x cuda -c a.cpp"), None);
         assert_eq!(read("llvm-ar-22 qc lib.a a.o"), None);
     }

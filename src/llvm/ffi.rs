@@ -31,6 +31,7 @@ unsafe extern "C" {
         dwarf: *mut LLVMMemoryBufferRef,
     ) -> bool;
     pub fn fatlink_write_bitcode_with_summary(module: LLVMModuleRef) -> LLVMMemoryBufferRef;
+    pub fn fatlink_write_bitcode_with_use_lists(module: LLVMModuleRef) -> LLVMMemoryBufferRef;
     pub fn fatlink_set_position_independent(module: LLVMModuleRef);
     pub fn fatlink_linker_create(into: LLVMModuleRef) -> *mut c_void;
     pub fn fatlink_linker_dispose(linker: *mut c_void);

@@ -107,6 +107,13 @@ LLVMMemoryBufferRef fatlink_write_bitcode_with_summary(LLVMModuleRef M) {
   return toBuffer(Bytes);
 }
 
+LLVMMemoryBufferRef fatlink_write_bitcode_with_use_lists(LLVMModuleRef M) {
+  SmallVector<char, 0> Bytes;
+  raw_svector_ostream Stream(Bytes);
+  WriteBitcodeToFile(*unwrap(M), Stream, true);
+  return toBuffer(Bytes);
+}
+
 void fatlink_set_position_independent(LLVMModuleRef M) { unwrap(M)->setPICLevel(PICLevel::BigPIC); }
 
 Linker *fatlink_linker_create(LLVMModuleRef Into) { return new Linker(*unwrap(Into)); }

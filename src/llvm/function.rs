@@ -30,8 +30,12 @@ impl<'c> Value<'c> {
     }
 
     pub fn is_gpu_kernel(self) -> bool {
-        let kernels =
-            [LLVMCallConv::LLVMPTXKernelCallConv as u32, LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32];
+        let kernels = [
+            LLVMCallConv::LLVMPTXKernelCallConv,
+            LLVMCallConv::LLVMAMDGPUKERNELCallConv,
+            LLVMCallConv::LLVMSPIRKERNELCallConv,
+        ]
+        .map(|convention| convention as u32);
         kernels.contains(&call!(LLVMGetFunctionCallConv(self.raw_function())))
     }
 

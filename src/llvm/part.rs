@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 const DEBUG_DECLARATIONS: &CStr = c"fatlink.debug_declarations";
 
 impl<'c> Ir<'c> {
-    /// Reads bitcode that this process has written, without the bodies of its functions.
+    /// Reads bitcode that this process or its compiler has just written, without the bodies of its functions.
     pub fn parse_lazily(context: &'c Context, bitcode: &'c [u8], name: &str) -> Self {
         let (start, mut module) = (bitcode.as_ptr().cast(), null_mut());
         // SAFETY: the bytes are borrowed for as long as the module that reads them lives.

@@ -10,7 +10,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMContextRef, LLVMMemoryBufferRef};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-const LLVM_MAJOR: u32 = 22;
+pub const LLVM_MAJOR: u32 = 22;
 
 /// LLVM quotes the line at fault, which in a binary file can be megabytes.
 const QUOTED_CHARACTERS: usize = 160;
@@ -18,7 +18,7 @@ const QUOTED_CHARACTERS: usize = 160;
 /// # Safety
 /// `buffer` is live, and nothing else owns it.
 pub(super) unsafe fn take_buffer(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
-    // SAFETY: LLVM returns the text with its length, and the module keeps it.
+    // SAFETY: the buffer is live until it is disposed of below.
     let contents = unsafe { bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)) }.to_vec();
     // SAFETY: the buffer is ours, and is not used again.
     unsafe { LLVMDisposeMemoryBuffer(buffer) };
@@ -81,6 +81,12 @@ impl<'c> Ir<'c> {
 
     pub fn to_text(&self) -> Vec<u8> {
         self.inkwell().print_to_string().to_bytes().to_vec()
+    }
+
+    /// With the order of each value's uses, which steers the optimiser and the code generator.
+    pub fn to_exact_bitcode(&self) -> Vec<u8> {
+        // SAFETY: LLVM has allocated the buffer for its caller, and it is taken once.
+        unsafe { take_buffer(ffi::fatlink_write_bitcode_with_use_lists(self.raw())) }
     }
 
     pub fn to_thin_bitcode(&self) -> Vec<u8> {

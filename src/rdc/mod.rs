@@ -51,6 +51,8 @@ pub struct Expected {
     /// HIP units of clang's old driver have their own constructor, which uses these.
     pub image_symbols: BTreeSet<String>,
     pub handle_symbols: BTreeSet<String>,
+    /// What only those of clang's own members define that are left out.
+    pub forbidden_symbols: BTreeSet<String>,
 }
 
 /// Whether these objects and archives hold relocatable device code that none of them has linked yet.
@@ -141,7 +143,10 @@ pub fn device_link(
     let priority = common_priority(linked().map(|unit| &unit.member), tools.options.priority)?;
     let image = device::link_into_image(vendor, &images, &archs, tools)?;
     Error::mismatches(linked().flat_map(|unit| unit.losses(&image)).collect())?;
-    let expected = Expected::of(units.iter().filter(|unit| unit.is_for(vendor)).map(|unit| &unit.member));
+    let expected = Expected {
+        forbidden_symbols: forbidden_symbols(&units),
+        ..Expected::of(linked().map(|unit| &unit.member))
+    };
     Ok(DeviceLink {
         runtime,
         priority,
@@ -195,19 +200,31 @@ impl Expected {
     fn of<'a>(members: impl Iterator<Item = &'a Member>) -> Self {
         let (mut expected, mut seen) = (Self::default(), HashSet::default());
         for member in members {
-            // Also of a member that is left out: should the host link take it, its launches fail loudly.
             let new = member.offload_entries.iter().filter(|(entry, _)| seen.insert(&entry.name));
             expected.offload_entries.extend(new.cloned());
-            if member.is_linked {
-                let needs =
-                    |prefix| member.undefined.iter().filter(move |name| name.starts_with(prefix)).cloned();
-                expected.module_symbols.extend(member.ids.iter().map(|&id| record::module_symbol(id)));
-                expected.image_symbols.extend(needs("__hip_fatbin"));
-                expected.handle_symbols.extend(needs("__hip_gpubin_handle"));
-            }
+            let needs =
+                |prefix| member.undefined.iter().filter(move |name| name.starts_with(prefix)).cloned();
+            expected.module_symbols.extend(member.ids.iter().map(|&id| record::module_symbol(id)));
+            expected.image_symbols.extend(needs("__hip_fatbin"));
+            expected.handle_symbols.extend(needs("__hip_gpubin_handle"));
         }
         expected
     }
+}
+
+/// Other objects need a symbol from their device link, and so cannot be linked without it. Those that
+/// only have offload entries need nothing.
+fn forbidden_symbols(units: &[Unit]) -> BTreeSet<String> {
+    let is_left_out = |unit: &&Unit| {
+        !unit.member.is_linked && !unit.member.offload_entries.is_empty() && !unit.images.is_empty()
+    };
+    let (left_out, others): (Vec<_>, Vec<_>) = units.iter().partition(is_left_out);
+    if left_out.is_empty() {
+        return BTreeSet::new();
+    }
+    let elsewhere: HashSet<_> = others.iter().flat_map(|unit| &unit.member.defined).collect();
+    let own = left_out.iter().flat_map(|unit| &unit.member.defined).filter(|name| !elsewhere.contains(name));
+    own.cloned().collect()
 }
 
 fn refuse_foreign<'a>(members: impl Iterator<Item = &'a Member>) -> Result<()> {

@@ -20,6 +20,7 @@ use crate::options::ManagedInit;
 use crate::rdc::DeviceLink;
 use crate::support::error::{Diagnostic, Result};
 use inkwell::module::Linkage;
+use std::collections::BTreeSet;
 
 /// Returns warnings.
 pub fn build(
@@ -64,6 +65,8 @@ pub fn build(
         }
     }
 
+    forbid(ir, &expected.forbidden_symbols);
+
     let builder = start(ir, module.runtime, "module_ctor");
     register_tables(
         &builder,
@@ -90,6 +93,20 @@ pub fn build(
     let message =
         format!("{}: initialises managed variables before `main`, despite --managed-init lazy", eager.name);
     Ok(vec![Diagnostic::new(message).help("give that option when the unit is made")])
+}
+
+/// Makes the host link fail if it takes a definition of one of these. The size of an undefined symbol is
+/// 0, and any other overflows the field. Linkers name the section in their error.
+fn forbid(ir: &Ir<'_>, symbols: &BTreeSet<String>) {
+    const SECTION: &str = ".fatlink_this_member_is_not_in_the_device_link";
+    // Assemblers have no escapes in symbols, and compilers make no such names.
+    let is_plain = |name: &&String| !name.contains(['"', '\\', '\n', '@']);
+    let check =
+        |name| format!(".weak \"{name}\"\n.hidden \"{name}\"\n.long \"{name}\"@SIZE + {}\n", u32::MAX);
+    let checks: String = symbols.iter().filter(is_plain).map(check).collect();
+    if !checks.is_empty() {
+        ir.inkwell().set_inline_assembly(&format!(".pushsection {SECTION}, \"aR\"\n{checks}.popsection\n"));
+    }
 }
 
 fn operations<'c>(ir: &Ir<'c>, module: &RuntimeModule) -> [Value<'c>; 3] {

@@ -2,14 +2,20 @@
 
 use super::module::RuntimeModule;
 use super::{Lowered, patch, speculation};
+use crate::abi::inventory::{Entry, Kind};
 use crate::abi::names::INITIAL_SUFFIX;
-use crate::image::Listing;
+use crate::image::{Binding, Listing, Symbol, SymbolKind};
 use crate::llvm::{Ir, Value, demangle};
 use crate::lower::managed::{add_pointer, remove};
 use crate::lower::redirect::redirect;
+use crate::scan::Row;
 use crate::support::error::{Diagnostic, Result};
 use foldhash::HashMap;
 use inkwell::module::Linkage;
+use std::collections::BTreeMap;
+
+/// The runtime allocates managed variables in whole pages.
+const UNKNOWN_ALIGNMENT: u32 = 4096;
 
 pub(super) fn lower_marked<'c>(
     ir: &Ir<'c>,
@@ -42,6 +48,26 @@ pub(super) fn lower_marked<'c>(
         }
     }
     Ok(Lowered { rows, pointers })
+}
+
+/// HIP's kernels reach a managed variable through a pointer that only its registration sets, but clang
+/// gives the host no static or inline variable that host code never names. Defines those that `is_named`
+/// does not know, and returns their rows.
+pub fn add_unnamed_managed<'c>(
+    ir: &Ir<'c>,
+    catalogue: &[Listing],
+    is_named: impl Fn(&str) -> bool,
+) -> Vec<Row<'c>> {
+    let symbols = catalogue.iter().flat_map(|listing| &listing.symbols);
+    let unnamed: BTreeMap<_, _> =
+        symbols.filter(|(name, symbol)| symbol.kind == SymbolKind::Managed && !is_named(name)).collect();
+    let define = |(name, symbol): (&String, &Symbol)| {
+        let linkage = if symbol.binding == Binding::Weak { Linkage::WeakODR } else { Linkage::Internal };
+        let variable = ir.define(name, ir.int_type(8).array(symbol.size as usize).zero(), linkage);
+        let entry = Entry { data: UNKNOWN_ALIGNMENT, ..Entry::new(name.clone(), Kind::Managed, symbol.size) };
+        Row::new(entry, variable)
+    };
+    unnamed.into_iter().map(define).collect()
 }
 
 /// In HIP, a unit that knows another's `x` to be managed has a weak reference to `x.managed`. The

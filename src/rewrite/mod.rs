@@ -21,6 +21,8 @@ mod weak;
 pub use earlier::registered_otherwise;
 pub use module::{ImageSource, RuntimeModule};
 
+pub use managed::add_unnamed_managed;
+
 use crate::abi::inventory::Kind;
 use crate::image::Listing;
 use crate::llvm::{Ir, Value};
@@ -82,8 +84,12 @@ pub fn unit<'c>(
 
 /// Completes the linked units. Returns warnings.
 pub fn finish(ir: &mut Ir<'_>, modules: &[RuntimeModule], options: &Options) -> Result<Vec<Diagnostic>> {
-    stubs::share_bodies(ir);
-    stubs::make_distinct(ir, modules);
+    if options.keep_stubs {
+        stubs::set_apart(ir, modules);
+    } else {
+        stubs::share_bodies(ir);
+        stubs::make_distinct(ir, modules);
+    }
     constructors::add(ir, modules);
     if options.builtin_cuf_runtime { flang_runtime::supply(ir) } else { Ok(Vec::new()) }
 }

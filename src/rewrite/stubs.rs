@@ -19,6 +19,9 @@ use inkwell::module::Linkage;
 
 const MARKS: &str = "__fatlink_marks";
 
+/// lld and mold fold no section whose name is a C identifier, and gold none but `.text.*`.
+const UNFOLDED_SECTION: &str = "fatlink_stubs";
+
 /// A stub that does nothing but read its mark and, unless it is flang's, call a shared body.
 pub struct Thunk<'c> {
     pub function: Value<'c>,
@@ -85,17 +88,32 @@ pub fn share_bodies(ir: &Ir<'_>) {
     }
 }
 
-pub fn make_distinct(ir: &Ir<'_>, modules: &[RuntimeModule]) {
+/// The stubs that this link registers.
+fn registered<'c>(ir: &Ir<'c>, modules: &[RuntimeModule]) -> Vec<Value<'c>> {
     let own_tables = modules
         .iter()
         .flat_map(|module| &module.tables)
         .filter_map(|name| table::from_variable(ir, ir.variable(name)?).ok());
     let kernels = own_tables.flat_map(|table| table.rows).filter(|row| row.entry.kind == Kind::Kernel);
     let mut seen = foldhash::HashSet::default();
-    let functions: Vec<_> = kernels
+    kernels
         .filter_map(|row| stubs::function_of(row.key))
         .filter(|&stub| stub.is_defined() && seen.insert(stub))
-        .collect();
+        .collect()
+}
+
+/// Keeps stubs distinct without a change to their code, which an optimiser would copy into callers.
+pub fn set_apart(ir: &Ir<'_>, modules: &[RuntimeModule]) {
+    for function in registered(ir, modules) {
+        function.global().set_unnamed_addr(false);
+        if function.section().is_empty() {
+            function.set_section(UNFOLDED_SECTION);
+        }
+    }
+}
+
+pub fn make_distinct(ir: &Ir<'_>, modules: &[RuntimeModule]) {
+    let functions = registered(ir, modules);
     if functions.is_empty() {
         return;
     }

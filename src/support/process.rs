@@ -16,6 +16,11 @@ pub fn run(command: &mut Command, verbose: bool) -> Result<Output> {
     finish(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()), verbose)
 }
 
+/// Runs a tool to its end and captures only its standard output.
+pub fn run_for_output(command: &mut Command, verbose: bool) -> Result<Output> {
+    finish(command.stdout(Stdio::piped()), verbose)
+}
+
 /// Runs a tool to its end on fatlink's own standard streams.
 pub fn run_attached(command: &mut Command, verbose: bool) -> Result<ExitStatus> {
     Ok(finish(command, verbose)?.status)

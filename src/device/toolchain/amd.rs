@@ -1,6 +1,6 @@
 //! AMD: LLVM writes a relocatable object, and lld links objects or IR into a code object.
 
-use super::{BackEnd, Step, Toolchain};
+use super::{BackEnd, Step, Toolchain, llvm_tool, users_linker_options};
 use crate::device::{ListedImage, Tools, link};
 use crate::image::{Arch, Vendor};
 use crate::llvm::{Ir, Value, demangle};
@@ -8,8 +8,13 @@ use crate::lower::addresses::holders;
 use crate::lower::globals::erase_unused;
 use crate::lower::managed;
 use crate::lower::redirect::redirect;
-use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Result};
+use foldhash::HashSet;
 use std::process::Command;
+
+/// clang's default. The split decides which functions are compiled together, and so their machine code.
+const LTO_PARTITIONS: &str = "--lto-partitions=8";
 
 pub struct Amd;
 
@@ -18,8 +23,8 @@ impl Toolchain for Amd {
         Vendor::Amd
     }
 
-    fn llvm_arch(&self) -> &'static str {
-        "amdgcn"
+    fn triples(&self) -> &'static [&'static str] {
+        &["amdgcn-", super::SPIRV_TRIPLE]
     }
 
     fn marks_constants(&self) -> bool {
@@ -58,30 +63,32 @@ impl Toolchain for Amd {
         Ok(None)
     }
 
-    /// lld has to read this LLVM's bitcode, so the one that belongs to it comes first.
-    fn linker(&self, input: &str, _: &Tools<'_>) -> Result<Command> {
-        let candidates = [concat!(env!("FATLINK_LLVM_BINDIR"), "/ld.lld"), "ld.lld-22", "ld.lld"];
-        let found =
-            candidates.into_iter().find_map(|name| std::path::absolute(which::which(name).ok()?).ok());
-        let missing = Diagnostic::new(format!("{input}: this needs ld.lld, which is not in PATH"))
-            .help("install lld 22");
-        found.map(Command::new).ok_or(Error::Tool(vec![missing]))
+    fn require_linker(&self, input: &str, _: &Tools<'_>) -> Result<()> {
+        llvm_tool("ld.lld", "lld", input).map(drop)
+    }
+
+    fn linker(&self, inputs: &[&ListedImage], step: Step<'_>) -> Result<Command> {
+        let (arch, options) = (step.arch, step.tools.options);
+        let mut lld = llvm_tool("ld.lld", "lld", inputs[0].image.file())?;
+        // A tool has the one slot of the thread that waits for it.
+        lld.args(["-m", "elf64_amdgpu", "--no-undefined", "-shared", "--threads=1", LTO_PARTITIONS]);
+        lld.args(["--lto-O", "--lto-CGO"].map(|option| format!("{option}{}", options.codegen.level)));
+        let mut for_llvm =
+            vec!["-amdgpu-internalize-symbols".to_owned(), format!("mcpu={}", arch.processor())];
+        for_llvm.extend(arch.features().iter().map(|feature| format!("-mattr={feature}")));
+        lld.args(
+            for_llvm.iter().chain(&options.device_link.llvm).map(|option| format!("-plugin-opt={option}")),
+        );
+        lld.args(users_linker_options(self, step));
+        Ok(lld)
+    }
+
+    fn linker_input(&self, input: &ListedImage, _: &HashSet<&str>) -> Result<Blob> {
+        input.image.contents()
     }
 
     fn object_extension(&self) -> &'static str {
         "o"
-    }
-
-    fn linker_options(&self, _: &[&ListedImage], Step { arch, tools, .. }: Step<'_>) -> Vec<String> {
-        let level = tools.options.codegen.level;
-        // A tool has the one slot of the thread that waits for it.
-        let fixed =
-            "-m elf64_amdgpu --no-undefined -shared --threads=1 -plugin-opt=-amdgpu-internalize-symbols";
-        let mut options: Vec<_> = fixed.split(' ').map(str::to_owned).collect();
-        options.push(format!("-plugin-opt=mcpu={}", arch.processor()));
-        options.extend([format!("--lto-O{level}"), format!("--lto-CGO{level}")]);
-        options.extend(arch.features().iter().map(|feature| format!("-plugin-opt=-mattr={feature}")));
-        options
     }
 
     fn libraries(&self, _: &[&str], _: Step<'_>) -> Result<Vec<String>> {

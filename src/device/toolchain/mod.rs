@@ -3,20 +3,25 @@
 mod amd;
 mod contraction;
 mod nvidia;
+pub mod spirv;
 
 pub use nvidia::is_in_device_runtime;
+pub use spirv::TRIPLE as SPIRV_TRIPLE;
 
 use super::{ListedImage, Tools};
 use crate::image::{Arch, Vendor};
+use crate::llvm::LLVM_MAJOR;
 use crate::llvm::{Ir, Value};
-use crate::support::error::Result;
+use crate::support::blob::Blob;
+use crate::support::error::{Diagnostic, Error, Result};
+use foldhash::HashSet;
 use std::process::Command;
 
 pub trait Toolchain: Sync {
     fn vendor(&self) -> Vendor;
 
-    /// The first part of the IR's triple.
-    fn llvm_arch(&self) -> &'static str;
+    /// How the triples of its IR start.
+    fn triples(&self) -> &'static [&'static str];
 
     /// Whether its images tell `__constant__` variables from others.
     fn marks_constants(&self) -> bool;
@@ -48,12 +53,16 @@ pub trait Toolchain: Sync {
     fn make_relocatable(&self, source: &ListedImage, step: Step<'_>) -> Result<Option<ListedImage>>;
 
     /// Fails, naming `input`, unless the device linker is installed.
-    fn linker(&self, input: &str, tools: &Tools<'_>) -> Result<Command>;
+    fn require_linker(&self, input: &str, tools: &Tools<'_>) -> Result<()>;
+
+    /// The device linker for these inputs, with its options.
+    fn linker(&self, inputs: &[&ListedImage], step: Step<'_>) -> Result<Command>;
+
+    /// The bytes that the linker gets for one input. `managed` names the managed variables of all inputs.
+    fn linker_input(&self, input: &ListedImage, managed: &HashSet<&str>) -> Result<Blob>;
 
     /// The linker tells its inputs by this extension.
     fn object_extension(&self) -> &'static str;
-
-    fn linker_options(&self, inputs: &[&ListedImage], step: Step<'_>) -> Vec<String>;
 
     /// The files, in the working folder, that may define the symbols that no input does.
     fn libraries(&self, unresolved: &[&str], step: Step<'_>) -> Result<Vec<String>>;
@@ -89,5 +98,25 @@ pub fn of(vendor: Vendor) -> &'static dyn Toolchain {
 }
 
 pub fn for_triple(triple: &str) -> Option<&'static dyn Toolchain> {
-    ALL.into_iter().find(|toolchain| triple.split('-').next() == Some(toolchain.llvm_arch()))
+    ALL.into_iter().find(|toolchain| toolchain.triples().iter().any(|start| triple.starts_with(start)))
+}
+
+/// A tool that has to read this LLVM's bitcode, so the one that belongs to it comes first.
+fn llvm_tool(name: &str, package: &str, input: &str) -> Result<Command> {
+    let own = format!("{}/{name}", env!("FATLINK_LLVM_BINDIR"));
+    let mut candidates = [own, format!("{name}-{LLVM_MAJOR}"), name.to_owned()].into_iter();
+    let found = candidates.find_map(|name| std::path::absolute(which::which(name).ok()?).ok());
+    let missing = Diagnostic::new(format!("{input}: this needs {name}, which is not in PATH"))
+        .help(format!("install {package} {LLVM_MAJOR}"));
+    found.map(Command::new).ok_or(Error::Tool(vec![missing]))
+}
+
+/// The user's `-Xoffload-linker` options for this toolchain.
+fn users_linker_options<'a>(toolchain: &dyn Toolchain, step: Step<'a>) -> impl Iterator<Item = &'a String> {
+    let vendor = toolchain.vendor();
+    let applies = move |triple: &str| {
+        triple.is_empty() || for_triple(&format!("{triple}-")).is_some_and(|named| named.vendor() == vendor)
+    };
+    let options = step.tools.options.device_link.linker.iter();
+    options.filter(move |(triple, _)| applies(triple)).map(|(_, option)| option)
 }

@@ -1,15 +1,17 @@
 //! NVIDIA: LLVM writes PTX, ptxas assembles it, and nvlink links cubins.
 
-use super::{BackEnd, Step, Toolchain, contraction};
+use super::{BackEnd, Step, Toolchain, contraction, llvm_tool, users_linker_options};
 use crate::abi::names::USED_EXTERNAL;
 use crate::cpu::HOST;
 use crate::device::{ListedImage, Tools, compile, fixups};
-use crate::image::{Arch, Format, PTX_DEBUG_OPTIONS, Vendor};
+use crate::image::{self, Arch, Format, PTX_DEBUG_OPTIONS, Vendor};
 use crate::llvm::{Ir, Value};
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::process;
-use std::path::{self, PathBuf};
+use foldhash::HashSet;
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 /// A cubin runs on the later GPUs of its generation, so these cover all that CUDA 13 supports.
@@ -26,8 +28,8 @@ impl Toolchain for Nvidia {
         Vendor::Nvidia
     }
 
-    fn llvm_arch(&self) -> &'static str {
-        "nvptx64"
+    fn triples(&self) -> &'static [&'static str] {
+        &["nvptx64-"]
     }
 
     fn marks_constants(&self) -> bool {
@@ -67,8 +69,6 @@ impl Toolchain for Nvidia {
     }
 
     fn back_end(&self, ir: &Ir<'_>, features: &str, _: &Arch) -> BackEnd {
-        let is_ptx_version =
-            |feature: &&str| feature.starts_with("+ptx") && *feature != PLACEHOLDER_PTX_VERSION;
         BackEnd {
             features: features.split(',').filter(is_ptx_version).map(str::to_owned).collect(),
             writes_assembly: true,
@@ -91,23 +91,39 @@ impl Toolchain for Nvidia {
 
     /// Without a toolkit that is PTX, for a device link that has one.
     fn make_relocatable(&self, source: &ListedImage, step: Step<'_>) -> Result<Option<ListedImage>> {
+        if source.listing.lto_features.is_some() {
+            return Ok(None);
+        }
         let ptx =
             if source.image.format == Format::Ir { compile::generate(source, step)? } else { source.clone() };
         Ok(Some(if has_toolkit(step.tools) { assemble(&ptx, true, step)? } else { ptx }))
     }
 
-    fn linker(&self, input: &str, tools: &Tools<'_>) -> Result<Command> {
-        command("nvlink", input, tools)
+    fn require_linker(&self, input: &str, tools: &Tools<'_>) -> Result<()> {
+        command("nvlink", input, tools).map(drop)
+    }
+
+    fn linker(&self, inputs: &[&ListedImage], step: Step<'_>) -> Result<Command> {
+        let nvlink = command("nvlink", inputs[0].image.file(), step.tools)?;
+        let for_lto: Vec<_> = inputs.iter().filter(|input| input.listing.lto_features.is_some()).collect();
+        let mut linker = if for_lto.is_empty() { nvlink } else { with_lto(&nvlink, &for_lto, step)? };
+        linker.args(["-m64", "-arch", &step.arch.to_string()]);
+        linker.args(inputs.iter().any(|input| input.listing.is_debug).then_some("-g"));
+        linker.args(users_linker_options(self, step));
+        Ok(linker)
+    }
+
+    /// PTX is marked from what its host side shows, which leaves out the variables that only kernels use.
+    fn linker_input(&self, input: &ListedImage, managed: &HashSet<&str>) -> Result<Blob> {
+        let contents = input.image.contents()?;
+        if managed.is_empty() || input.image.format != Format::Cubin {
+            return Ok(contents);
+        }
+        image::mark_managed_in_cubin(&contents, |name| managed.contains(name))
     }
 
     fn object_extension(&self) -> &'static str {
         "cubin"
-    }
-
-    fn linker_options(&self, inputs: &[&ListedImage], step: Step<'_>) -> Vec<String> {
-        let mut options = vec!["-m64".to_owned(), "-arch".to_owned(), step.arch.to_string()];
-        options.extend(inputs.iter().any(|input| input.listing.is_debug).then(|| "-g".to_owned()));
-        options
     }
 
     fn libraries(&self, unresolved: &[&str], step: Step<'_>) -> Result<Vec<String>> {
@@ -118,6 +134,26 @@ impl Toolchain for Nvidia {
         step.tools.write(&name, &Blob::open(&device_runtime(step.tools)?)?)?;
         Ok(vec![name])
     }
+}
+
+/// clang's own front to nvlink, which optimises and assembles the IR among its inputs.
+fn with_lto(nvlink: &Command, inputs: &[&&ListedImage], step: Step<'_>) -> Result<Command> {
+    let options = step.tools.options;
+    let mut wrapper = llvm_tool("clang-nvlink-wrapper", "clang-tools", inputs[0].image.file())?;
+    let toolkit = Path::new(nvlink.get_program()).ancestors().nth(2).unwrap_or(Path::new("/"));
+    wrapper.arg(OsString::from_iter(["--cuda-path=".as_ref(), toolkit.as_os_str()]));
+    wrapper.args([format!("--plugin-opt=O{}", options.codegen.level), "--plugin-opt=jobs=1".to_owned()]);
+    let features =
+        inputs.iter().flat_map(|input| input.listing.lto_features.iter().flat_map(|it| it.split(',')));
+    let newest_ptx = features.filter(is_ptx_version).max_by_key(|feature| (feature.len(), *feature));
+    wrapper.args(newest_ptx.map(|feature| format!("--plugin-opt=-mattr={feature}")));
+    wrapper.args(options.device_link.llvm.iter().flat_map(|option| ["-mllvm", option]));
+    wrapper.args(options.device_link.ptxas.iter().flat_map(|option| ["-Xptxas", option]));
+    Ok(wrapper)
+}
+
+fn is_ptx_version(feature: &&str) -> bool {
+    feature.starts_with("+ptx") && *feature != PLACEHOLDER_PTX_VERSION
 }
 
 /// Whether libcudadevrt, which dynamic parallelism needs, is where to look for a symbol.
@@ -152,6 +188,7 @@ fn assemble(ptx: &ListedImage, relocatable: bool, step: Step<'_>) -> Result<List
             .arg(if tools.options.codegen.level == 0 { "-O0" } else { "-O3" })
             .args(has_lines.then_some("-lineinfo"));
     }
+    ptxas.args(&tools.options.device_link.ptxas);
     tools.run(ptxas, &format!("{origin}: ptxas failed for {arch}"), &[(input, origin)])?;
     ListedImage::from_output(tools.read(&output)?, origin, arch)
 }

@@ -1,9 +1,11 @@
 //! PTX text: its header and its declarations at module scope.
 
 mod declarations;
+mod edit;
 mod lexer;
 
 pub use declarations::{list, uses};
+pub use edit::{Declaration, PtxEditor};
 pub use lexer::compact;
 
 use super::Arch;

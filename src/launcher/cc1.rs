@@ -1,0 +1,118 @@
+//! What a cc1 job does, and how to divide one between the front end and the rest.
+
+use super::job::{Job, strip_prefix};
+use crate::image::Arch;
+use crate::options::Emit;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+/// cc1's options for the kinds of code that it can write.
+const ACTIONS: [(&str, Emit); 4] = [
+    ("-emit-obj", Emit::Object),
+    ("-S", Emit::Assembly),
+    ("-emit-llvm-bc", Emit::Bitcode),
+    ("-emit-llvm", Emit::Ir),
+];
+
+/// Files that describe a whole compile, which neither half could write.
+const REPORTS: &[&str] = &["-ftime-trace=", "-stats-file="];
+
+/// What the job writes, if that is code.
+pub fn form(job: &Job) -> Option<Emit> {
+    let (_, form) = ACTIONS.into_iter().find(|(action, _)| job.has(action))?;
+    Some(if form == Emit::Bitcode && job.has("-flto=thin") { Emit::ThinBitcode } else { form })
+}
+
+/// Whether the job writes an object that holds no copy of its IR.
+pub fn makes_plain_object(job: &Job) -> bool {
+    form(job) == Some(Emit::Object)
+        && !job.has("-ffat-lto-objects")
+        && job.joined("-fembed-bitcode").is_none()
+}
+
+fn targets(job: &Job, start: &str) -> bool {
+    job.value("-triple").is_some_and(|triple| triple.as_bytes().starts_with(start.as_bytes()))
+}
+
+pub fn targets_nvidia(job: &Job) -> bool {
+    targets(job, "nvptx")
+}
+
+pub fn architecture(job: &Job) -> Option<Arch> {
+    if targets(job, "spirv64-amd-") {
+        return Some(Arch::spirv());
+    }
+    Arch::from_llvm(
+        job.value("-target-cpu")?.to_str()?,
+        job.values("-target-feature").filter_map(OsStr::to_str),
+    )
+}
+
+pub fn writes_reports(job: &Job) -> bool {
+    REPORTS.iter().any(|option| job.joined(option).is_some())
+}
+
+/// The job up to its code generator, with bitcode going to `path`.
+pub fn up_to_code_generator(job: &Job, path: &Path) -> Job {
+    let mut job = job.clone();
+    if job.has("-ffat-lto-objects") {
+        // The bitcode inside such an object would not have been through fatlink.
+        job.remove_starting_with("-ffat-lto-objects");
+        job.remove_starting_with("-flto=");
+    }
+    job.arguments.retain(|argument| ACTIONS.iter().all(|(action, _)| argument != action));
+    job.take("-split-dwarf-output");
+    job.take("-o");
+    // The order of uses steers the passes that follow.
+    job.add(["-emit-llvm-bc".as_ref(), "-emit-llvm-uselists".as_ref(), "-o".as_ref(), path]);
+    job
+}
+
+/// The job up to its optimiser, with bitcode going to `path`.
+pub fn up_to_optimiser(job: &Job, path: &Path) -> Job {
+    let mut job = up_to_code_generator(job, path);
+    // These would split the bitcode, or write it for a linker.
+    let for_the_rest = ["-flto=", "-fthin-link-bitcode=", "-fembed-bitcode"];
+    for_the_rest.iter().chain(REPORTS).for_each(|option| job.remove_starting_with(option));
+    job.take("-opt-record-file");
+    job.add(["-disable-llvm-passes"]);
+    job
+}
+
+/// The job from its optimiser on. `overlay` shows it the IR under the source's name, which sanitizers
+/// and side files record.
+pub fn from_optimiser(job: &Job, overlay: &Path, output: &Path) -> Job {
+    let mut job = job.clone();
+    let done_with = ["-x", "-o", "-dependency-file", "-header-include-file", "-serialize-diagnostic-file"];
+    for option in done_with.into_iter().chain(["-mlink-bitcode-file", "-mlink-builtin-bitcode"]) {
+        job.take(option);
+    }
+    ["-fembed-offload-object="].iter().chain(REPORTS).for_each(|option| job.remove_starting_with(option));
+    // Only the source's pragmas can tell whether a warning is an error; see `for_diagnostics`.
+    job.arguments.retain(|argument| argument != "-Werror");
+    for argument in &mut job.arguments {
+        if let Some(group) = strip_prefix(argument, "-Werror=") {
+            *argument = OsString::from_iter(["-W".as_ref(), group]);
+        }
+    }
+    let input = job.arguments.pop();
+    let added = ["-ivfsoverlay".as_ref(), overlay, "-o".as_ref(), output, "-x".as_ref(), "ir".as_ref()];
+    job.arguments.extend(added.into_iter().map(OsString::from).chain(input));
+    job
+}
+
+/// The whole job, without the outputs that must match the real object. From IR, clang can neither
+/// place a back end's diagnostic in the source nor apply pragmas to it.
+pub fn for_diagnostics(job: &Job, output: &Path) -> Job {
+    let mut job = job.clone();
+    for option in ["-o", "-dependency-file", "-header-include-file", "-split-dwarf-output"] {
+        job.take(option);
+    }
+    job.arguments.retain(|argument| argument != "-H");
+    ["-coverage-notes-file=", "-fthin-link-bitcode="]
+        .iter()
+        .for_each(|option| job.remove_starting_with(option));
+    job.add(["-o".as_ref(), output]);
+    job
+}

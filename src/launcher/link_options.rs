@@ -1,0 +1,52 @@
+//! What a compiler's link command asks of the device link.
+
+use super::job::{Job, strip_prefix};
+use crate::options::{Codegen, DeviceLinkOptions, Options};
+use std::ffi::OsStr;
+
+const FOR_LINKER: &str = "-Xoffload-linker";
+
+/// What clang's bundler takes unless it is told a level.
+const DEFAULT_COMPRESSION: i32 = 3;
+
+pub fn of(command: &Job, options: &Options) -> Options {
+    let text = |word: &OsStr| word.to_string_lossy().into_owned();
+    let for_linker = command.arguments.windows(2).filter_map(|pair| {
+        let triple = text(strip_prefix(&pair[0], FOR_LINKER)?);
+        Some((triple.trim_start_matches('-').to_owned(), text(&pair[1])))
+    });
+    let partitions = command
+        .joined("-flto-partitions=")
+        .map(|count| ("amdgcn".into(), format!("--lto-partitions={}", text(count))));
+    let compresses =
+        command.own_words().filter(|&word| word == "--offload-compress" || word == "--no-offload-compress");
+    let level = command.joined("--offload-compression-level=").and_then(|level| level.to_str()?.parse().ok());
+    let device_link = DeviceLinkOptions {
+        llvm: command.values("-mllvm").map(text).collect(),
+        ptxas: command.values("-Xcuda-ptxas").map(text).collect(),
+        linker: for_linker.chain(partitions).collect(),
+        compression: (compresses.last() == Some("--offload-compress".as_ref()))
+            .then(|| level.unwrap_or(DEFAULT_COMPRESSION)),
+    };
+    let defaults = Codegen::default();
+    Options {
+        cuda_path: options.cuda_path.clone().or_else(|| command.joined("--cuda-path=").map(Into::into)),
+        codegen: Codegen { level: command.level().unwrap_or(defaults.level), ..defaults },
+        device_link,
+        rdc: false,
+        ..options.clone()
+    }
+}
+
+/// Removes the options that only a device link takes, which the compiler would now warn of.
+pub fn remove(command: &mut Job) {
+    while let Some(at) = command.arguments.iter().position(|word| strip_prefix(word, FOR_LINKER).is_some()) {
+        command.arguments.drain(at..command.arguments.len().min(at + 2));
+    }
+    command.take("-Xcuda-ptxas");
+    if command.joined("-flto").is_none() {
+        command.take("-mllvm");
+    }
+    let alone = ["--offload-compress", "--no-offload-compress", "-foffload-lto", "-flto-partitions="];
+    alone.iter().for_each(|option| command.remove_starting_with(option));
+}
