@@ -153,6 +153,8 @@ pub struct Options {
 /// What a compiler's link command asks of the device link.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DeviceLinkOptions {
+    /// Set if an archive or a partial link is to get one too: its inputs beside the command's own.
+    pub forced_with: Option<Vec<PathBuf>>,
     /// For link-time optimisation.
     pub llvm: Vec<String>,
     pub ptxas: Vec<String>,

@@ -4,7 +4,7 @@ use crate::inspect;
 use crate::options::{Codegen, Emit, MAX_PRIORITY, ManagedInit, Options};
 use crate::support::output;
 use clap::builder::{PossibleValue, ValueHint};
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -40,6 +40,9 @@ pub enum Command {
     Cc {
         #[command(flatten)]
         common: Common,
+        /// Also give the device link to `ar` and to a partial link; FILE is a further input of it
+        #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, action = ArgAction::Append)]
+        device_link: Option<Vec<PathBuf>>,
         /// The compiler and its usual arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
         #[arg(value_hint = ValueHint::CommandWithArguments)]

@@ -41,7 +41,11 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     prepare_process()?;
     match (arguments.command, &arguments.link.output) {
-        (Some(Command::Cc { common, command }), _) => return launcher::run(&command, &common.options()),
+        (Some(Command::Cc { common, device_link, command }), _) => {
+            let mut options = common.options();
+            options.device_link.forced_with = device_link;
+            return launcher::run(&command, &options);
+        }
         (Some(Command::Inspect(arguments)), _) => inspect::run(&arguments)?,
         (None, Some(output)) => link(&arguments.link, &matches, output)?,
         (None, None) => print(&arguments.print)?,

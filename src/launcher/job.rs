@@ -33,6 +33,10 @@ impl Job {
         self.arguments.first().is_some_and(|first| first == "-cc1")
     }
 
+    pub fn is_archiver(&self) -> bool {
+        self.tool().split('-').any(|part| part == "ar")
+    }
+
     pub fn is_ptxas(&self) -> bool {
         self.has("--gpu-name")
     }

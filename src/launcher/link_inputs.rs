@@ -68,7 +68,8 @@ pub fn find(job: &Job) -> Vec<LinkInput> {
 
 /// The folders that the compiler adds to a link, and then those that are built into GNU ld.
 fn default_folders(job: &Job) -> Vec<PathBuf> {
-    let is_linker = job.tool().split(['-', '.']).any(|part| matches!(part, "ld" | "mold" | "wrapper"));
+    let is_linker = job.is_archiver()
+        || job.tool().split(['-', '.']).any(|part| matches!(part, "ld" | "mold" | "wrapper"));
     let mut folders = if is_linker { Vec::new() } else { compilers_folders(job).unwrap_or_default() };
     let root = Path::new(job.joined("--sysroot=").or(job.value("--sysroot")).unwrap_or("/".as_ref()));
     let multiarch = format!("lib/{}-linux-gnu", HOST.name);

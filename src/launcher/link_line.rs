@@ -15,7 +15,7 @@ use crate::support::console;
 use crate::support::error::{Error, Result};
 use crate::support::jobs::Jobs;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Relocations reach 2 GiB. Images of half that leave the other half to code and data.
 const HUGE_BYTES: u64 = 1 << 30;
@@ -62,7 +62,8 @@ impl LinkLine {
         let mut additions = Vec::new();
         if self.needs_device_link {
             let object = scratch.path().join("device-link.o");
-            self.link_device_code(link_options::of(command, options), jobs, &object)?;
+            let further = options.device_link.forced_with.iter().flatten();
+            self.link_device_code(further, link_options::of(command, options), jobs, &object)?;
             leave_device_code_alone(&mut self.job);
             self.files.extend(link_inputs::examine(object.clone()));
             additions.push(object.into());
@@ -75,17 +76,19 @@ impl LinkLine {
         }
         // First, so that it comes before the libraries that it needs, and before any -x.
         // An archiver's first words are its operation and the archive.
-        let at = if self.job.tool().ends_with("ar") {
-            self.job.arguments.len()
-        } else {
-            self.job.wrapped_programs()
-        };
+        let at = if self.job.is_archiver() { self.job.arguments.len() } else { self.job.wrapped_programs() };
         self.job.arguments.splice(at..at, additions);
         Ok(self.job)
     }
 
-    fn link_device_code(&self, options: Options, jobs: &Jobs, object: &Path) -> Result<()> {
-        let group = self.files.iter().map(|file| &file.path).fold(Group::new(), Group::host);
+    fn link_device_code<'a>(
+        &'a self,
+        further: impl Iterator<Item = &'a PathBuf>,
+        options: Options,
+        jobs: &Jobs,
+        object: &Path,
+    ) -> Result<()> {
+        let group = self.files.iter().map(|file| &file.path).chain(further).fold(Group::new(), Group::host);
         let link = Link::new(options).group(group);
         console::warnings(&link.write_within(object, jobs)?.warnings);
         Ok(())
@@ -124,6 +127,6 @@ fn takes_script(job: &Job) -> bool {
         ["--linker-path=", "--ld-path=", "-fuse-ld="].into_iter().find_map(|option| job.joined(option));
     let is_script = |word: &OsStr| word.to_string_lossy().ends_with(SCRIPT);
     let linker = named.unwrap_or(&job.program).to_string_lossy();
-    let is_final = !job.has("-r") && !job.has("--emit-static-lib") && !job.tool().ends_with("ar");
+    let is_final = !job.has("-r") && !job.has("--emit-static-lib") && !job.is_archiver();
     is_final && !WITHOUT_SCRIPTS.iter().any(|name| linker.ends_with(name)) && !job.files().any(is_script)
 }

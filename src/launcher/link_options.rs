@@ -15,13 +15,13 @@ pub fn of(command: &Job, options: &Options) -> Options {
         let triple = text(strip_prefix(&pair[0], FOR_LINKER)?);
         Some((triple.trim_start_matches('-').to_owned(), text(&pair[1])))
     });
-    let partitions = command
-        .joined("-flto-partitions=")
-        .map(|count| ("amdgcn".into(), format!("--lto-partitions={}", text(count))));
+    let partitions =
+        lto_partitions(command).map(|count| ("amdgcn".into(), format!("--lto-partitions={}", text(count))));
     let compresses =
         command.own_words().filter(|&word| word == "--offload-compress" || word == "--no-offload-compress");
     let level = command.joined("--offload-compression-level=").and_then(|level| level.to_str()?.parse().ok());
     let device_link = DeviceLinkOptions {
+        forced_with: None,
         llvm: command.values("-mllvm").map(text).collect(),
         ptxas: command.values("-Xcuda-ptxas").map(text).collect(),
         linker: for_linker.chain(partitions).collect(),
@@ -36,6 +36,14 @@ pub fn of(command: &Job, options: &Options) -> Options {
         rdc: false,
         ..options.clone()
     }
+}
+
+/// The split decides which functions are compiled together. Only clang's old HIP driver splits by default.
+fn lto_partitions(command: &Job) -> Option<&OsStr> {
+    let has_any = |flags: [&str; 2]| flags.iter().any(|flag| command.has_own(flag));
+    let is_old_driver =
+        has_any(["--hip-link", "-fgpu-rdc"]) && !has_any(["--offload-link", "--offload-new-driver"]);
+    command.joined("-flto-partitions=").or(is_old_driver.then_some("8".as_ref()))
 }
 
 /// Removes the options that only a device link takes, which the compiler would now warn of.

@@ -41,7 +41,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 type Handled = Result<ExitCode, &'static str>;
 
 pub fn run(command: &[OsString], options: &Options) -> Result<ExitCode> {
-    let handled = match Request::read(command) {
+    let handled = match Request::read(command, options.device_link.forced_with.is_some()) {
         Ok(request) => handle(&request, command, options)?,
         Err(reason) => Err(reason),
     };

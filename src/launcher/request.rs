@@ -29,7 +29,7 @@ pub struct Request {
 
 impl Request {
     /// The error says why the command is none of fatlink's business.
-    pub fn read(command: &[OsString]) -> Result<Self, &'static str> {
+    pub fn read(command: &[OsString], forces_device_link: bool) -> Result<Self, &'static str> {
         // The compiler reports a faulty response file in its own words.
         let arguments = words::expand_response_files(command[1..].iter().cloned())
             .map_err(|_| "a response file cannot be read")?;
@@ -39,12 +39,16 @@ impl Request {
         if has_any(MAKES_NO_CODE) {
             return Err("it makes no code");
         }
+        if forces_device_link && job.is_archiver() {
+            return Ok(Self { has_gpu_source: false, links: true, job });
+        }
         if tool.split('-').any(|part| OTHER_TOOLS.contains(&part)) {
             return Err("its program is neither clang nor a linker");
         }
         // hipcc takes any source for HIP.
         let has_gpu_source = tool == "hipcc" || job.arguments.iter().any(suggests_gpu_source);
-        let links = !has_any(DOES_NOT_LINK) && (!has_any(LINKS_IN_PART) || has_any(ASKS_FOR_DEVICE_LINK));
+        let links = !has_any(DOES_NOT_LINK)
+            && (!has_any(LINKS_IN_PART) || forces_device_link || has_any(ASKS_FOR_DEVICE_LINK));
         Ok(Self { has_gpu_source, links, job })
     }
 
@@ -73,7 +77,7 @@ mod tests {
 
     fn read(line: &str) -> Option<(bool, bool)> {
         let command: Vec<_> = line.split(' ').map(OsString::from).collect();
-        Request::read(&command).ok().map(|request| (request.has_gpu_source, request.links))
+        Request::read(&command, false).ok().map(|request| (request.has_gpu_source, request.links))
     }
 
     #[test]

@@ -31,6 +31,13 @@ unsafe extern "C" {
         dwarf: *mut LLVMMemoryBufferRef,
     ) -> bool;
     pub fn fatlink_write_bitcode_with_summary(module: LLVMModuleRef) -> LLVMMemoryBufferRef;
+    pub fn fatlink_count_modules(start: *const c_char, len: usize) -> usize;
+    pub fn fatlink_parse_module(
+        context: LLVMContextRef,
+        start: *const c_char,
+        len: usize,
+        index: usize,
+    ) -> LLVMModuleRef;
     pub fn fatlink_write_bitcode_with_use_lists(module: LLVMModuleRef) -> LLVMMemoryBufferRef;
     pub fn fatlink_set_position_independent(module: LLVMModuleRef);
     pub fn fatlink_linker_create(into: LLVMModuleRef) -> *mut c_void;

@@ -107,6 +107,17 @@ LLVMMemoryBufferRef fatlink_write_bitcode_with_summary(LLVMModuleRef M) {
   return toBuffer(Bytes);
 }
 
+size_t fatlink_count_modules(const char *Start, size_t Length) {
+  auto Modules = expectedToOptional(getBitcodeModuleList(MemoryBufferRef(StringRef(Start, Length), "fatlink")));
+  return Modules ? Modules->size() : 0;
+}
+
+LLVMModuleRef fatlink_parse_module(LLVMContextRef Context, const char *Start, size_t Length, size_t Index) {
+  auto Modules = cantFail(getBitcodeModuleList(MemoryBufferRef(StringRef(Start, Length), "fatlink")));
+  auto Parsed = expectedToOptional(Modules[Index].parseModule(*unwrap(Context)));
+  return Parsed ? wrap(Parsed->release()) : nullptr;
+}
+
 LLVMMemoryBufferRef fatlink_write_bitcode_with_use_lists(LLVMModuleRef M) {
   SmallVector<char, 0> Bytes;
   raw_svector_ostream Stream(Bytes);

@@ -52,6 +52,9 @@ impl<'c> Ir<'c> {
         let contents = input.contents()?;
         let contents = contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&contents);
         refuse_newer_bitcode(input.name(), contents)?;
+        if let count @ 2.. = call!(ffi::fatlink_count_modules(contents.as_ptr().cast(), contents.len())) {
+            return Self::parse_split(context, contents, count, input.name());
+        }
         // The copy adds the NUL that the text parser needs. The buffer's name becomes the module's,
         // so it is not the path: the output is the same from any folder.
         let name = c_string("fatlink");
@@ -77,6 +80,25 @@ impl<'c> Ir<'c> {
         }
         ir.verify()?;
         Ok(ir)
+    }
+
+    /// For CFI and whole-program devirtualisation, ThinLTO splits a unit into two modules in one file.
+    fn parse_split(context: LLVMContextRef, bitcode: &[u8], count: usize, name: &str) -> Result<Self> {
+        let parse = |index| {
+            let (module, messages) = Messages::collect(context, || {
+                // SAFETY: the bitcode has `count` modules, and the index is below that.
+                unsafe { ffi::fatlink_parse_module(context, bitcode.as_ptr().cast(), bitcode.len(), index) }
+            });
+            if module.is_null() {
+                return Err(messages.explain(format!("{name}: not readable as LLVM IR")).into());
+            }
+            // SAFETY: LLVM has just made the module, and nothing else owns it.
+            let ir = Self::wrap(unsafe { Module::new(module) }, name);
+            ir.verify().map(|()| ir)
+        };
+        let mut whole = parse(0)?;
+        whole.llvm_link((1..count).map(parse).collect::<Result<_>>()?)?;
+        Ok(Self::wrap(whole.into_inkwell(), name))
     }
 
     pub fn to_text(&self) -> Vec<u8> {

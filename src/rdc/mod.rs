@@ -51,7 +51,7 @@ pub struct Expected {
     /// HIP units of clang's old driver have their own constructor, which uses these.
     pub image_symbols: BTreeSet<String>,
     pub handle_symbols: BTreeSet<String>,
-    /// What only those of clang's own members define that are left out.
+    /// The offload entries that only members which are left out have.
     pub forbidden_symbols: BTreeSet<String>,
 }
 
@@ -213,18 +213,15 @@ impl Expected {
 }
 
 /// Other objects need a symbol from their device link, and so cannot be linked without it. Those that
-/// only have offload entries need nothing.
+/// have offload entries need nothing.
 fn forbidden_symbols(units: &[Unit]) -> BTreeSet<String> {
-    let is_left_out = |unit: &&Unit| {
-        !unit.member.is_linked && !unit.member.offload_entries.is_empty() && !unit.images.is_empty()
+    let (left_out, others): (Vec<_>, Vec<_>) =
+        units.iter().partition(|unit| !unit.member.is_linked && !unit.images.is_empty());
+    let names = |units: Vec<&Unit>| -> BTreeSet<_> {
+        let entries = units.into_iter().flat_map(|unit| &unit.member.offload_entries);
+        entries.map(|(entry, _)| format!("{}{}", image::ENTRY_PREFIX, entry.name)).collect()
     };
-    let (left_out, others): (Vec<_>, Vec<_>) = units.iter().partition(is_left_out);
-    if left_out.is_empty() {
-        return BTreeSet::new();
-    }
-    let elsewhere: HashSet<_> = others.iter().flat_map(|unit| &unit.member.defined).collect();
-    let own = left_out.iter().flat_map(|unit| &unit.member.defined).filter(|name| !elsewhere.contains(name));
-    own.cloned().collect()
+    &names(left_out) - &names(others)
 }
 
 fn refuse_foreign<'a>(members: impl Iterator<Item = &'a Member>) -> Result<()> {

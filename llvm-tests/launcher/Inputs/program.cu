@@ -3,7 +3,6 @@ __constant__ float weights[4];
 template <class T> __global__ void add(T step) { total += step * weights[0]; }
 static __global__ void reset() { total = 0; }
 
-// The optimiser drops the host's copy of a variable that host code never names.
 void *symbols[] = {&total, weights};
 
 int main() {

@@ -13,9 +13,6 @@ use crate::support::error::{Diagnostic, Result};
 use foldhash::HashSet;
 use std::process::Command;
 
-/// clang's default. The split decides which functions are compiled together, and so their machine code.
-const LTO_PARTITIONS: &str = "--lto-partitions=8";
-
 pub struct Amd;
 
 impl Toolchain for Amd {
@@ -71,7 +68,7 @@ impl Toolchain for Amd {
         let (arch, options) = (step.arch, step.tools.options);
         let mut lld = llvm_tool("ld.lld", "lld", inputs[0].image.file())?;
         // A tool has the one slot of the thread that waits for it.
-        lld.args(["-m", "elf64_amdgpu", "--no-undefined", "-shared", "--threads=1", LTO_PARTITIONS]);
+        lld.args(["-m", "elf64_amdgpu", "--no-undefined", "-shared", "--threads=1"]);
         lld.args(["--lto-O", "--lto-CGO"].map(|option| format!("{option}{}", options.codegen.level)));
         let mut for_llvm =
             vec!["-amdgpu-internalize-symbols".to_owned(), format!("mcpu={}", arch.processor())];
