@@ -1,10 +1,11 @@
 // RUN: for compiler in "%cuda" "%hip"; do for level in -O0 -O2; do
 // RUN:   both-sides a $compiler $level %s
 // RUN:   fatlink a.bc --device a.dev.bc --function-sections --data-sections -o a.o
-// RUN:   for linker in gold lld mold; do
-// RUN:     clang++ -fuse-ld=$linker -Wl,--icf=all a.o %model -o a
+// RUN:   fatlink cc $compiler $level -ffunction-sections -fdata-sections -c %s -o launched.o
+// RUN:   for object in a.o launched.o; do for linker in gold lld mold; do
+// RUN:     clang++ -fuse-ld=$linker -Wl,--icf=all $object %model -o a
 // RUN:     ./a | FileCheck %s
-// RUN:   done
+// RUN:   done; done
 // RUN: done; done
 // CHECK: launch _Z7set_lowPi
 // CHECK: launch _Z8set_highPi

@@ -15,6 +15,14 @@ use std::path::{Path, PathBuf};
 
 const NAME: &str = "/.fatlink/managed.h";
 
+/// HIP's device side has clang's own attribute. Without `used`, which means nothing on a declaration, it
+/// would lack an inline or template variable that only host code names.
+const FOR_HIP_DEVICE: &str = r#"#pragma clang system_header
+#undef __managed__
+#define __managed__ _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wignored-attributes\"") \
+  __attribute__((managed, used)) _Pragma("clang diagnostic pop")
+"#;
+
 pub struct Header(PathBuf);
 
 impl Header {
@@ -23,7 +31,9 @@ impl Header {
         let path = scratch.path().join("managed.h");
         let header = if with_guard { MANAGED_HEADER.to_owned() } else { MANAGED_HEADER.replace(guard(), "") };
         // Under -nogpuinc the source defines the macro itself, and would be warned of redefining it.
-        let text = format!("#ifdef __managed__\n{header}#endif\n");
+        let text = format!(
+            "#ifndef __managed__\n#elif defined(__HIP_DEVICE_COMPILE__)\n{FOR_HIP_DEVICE}#else\n{header}#endif\n"
+        );
         std::fs::write(&path, text).map_err(Error::io("write", path.display()))?;
         Ok(Self(path))
     }

@@ -101,9 +101,9 @@ impl HostCode {
 
     fn group(&self) -> Result<Group> {
         let open = |path: &Path, name: &str| Ok::<_, Error>(Input::blob(Blob::open(path)?.renamed(name)));
-        let device = |DeviceFile { path, architecture }: &DeviceFile| match architecture {
-            Some(arch) => Ok(open(path, &format!("{} ({arch})", self.source))?.for_arch(&arch.to_string())),
-            None => open(path, &format!("{} (device code)", self.source)),
+        let device = |DeviceFile { path, architecture }: &DeviceFile| {
+            let input = open(path, &format!("{} (device code)", self.source))?;
+            Ok(architecture.iter().fold(input, |input, arch| input.for_arch(&arch.to_string())))
         };
         Ok(Group {
             hosts: vec![open(&self.bitcode, &self.source)?],

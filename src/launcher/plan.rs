@@ -161,7 +161,7 @@ impl Planner<'_> {
         }
         let mut after = Vec::new();
         if let Some(side) = node.side {
-            self.keep_managed(&mut job, side, index)?;
+            self.keep_managed(&mut job, index)?;
             after.extend(self.redirect_side_files(&mut job, side, index));
             after.extend(self.ptx_step(node));
         }
@@ -198,9 +198,8 @@ impl Planner<'_> {
         self.scratch.path().join(format!("step-{index}.{extension}"))
     }
 
-    /// HIP's device side has clang's own attribute.
-    fn keep_managed(&self, job: &mut Job, side: Side, index: usize) -> Result<()> {
-        if job.language() == "cuda" || job.language() == "hip" && side == Side::Host {
+    fn keep_managed(&self, job: &mut Job, index: usize) -> Result<()> {
+        if job.language() == "cuda" || job.language() == "hip" {
             self.header.include_in(job);
         }
         if job.language().as_bytes().starts_with(b"cuda") {

@@ -95,17 +95,24 @@ pub fn build(
     Ok(vec![Diagnostic::new(message).help("give that option when the unit is made")])
 }
 
-/// Makes the host link fail if it takes a definition of one of these. The size of an undefined symbol is
+/// Makes the host link fail if it takes a definition of one of these. An undefined symbol's address is
 /// 0, and any other overflows the field. Linkers name the section in their error.
 fn forbid(ir: &Ir<'_>, symbols: &BTreeSet<String>) {
     const SECTION: &str = ".fatlink_this_member_is_not_in_the_device_link";
     // Assemblers have no escapes in symbols, and compilers make no such names.
     let is_plain = |name: &&String| !name.contains(['"', '\\', '\n', '@']);
-    let check =
-        |name| format!(".weak \"{name}\"\n.hidden \"{name}\"\n.long \"{name}\"@SIZE + {}\n", u32::MAX);
-    let checks: String = symbols.iter().filter(is_plain).map(check).collect();
-    if !checks.is_empty() {
-        ir.inkwell().set_inline_assembly(&format!(".pushsection {SECTION}, \"aR\"\n{checks}.popsection\n"));
+    let (mut text, mut references) = (String::new(), Vec::new());
+    for name in symbols.iter().filter(is_plain) {
+        let symbol = ir.declare_hidden(name, ir.int_type(8)).hide(Linkage::ExternalWeak);
+        references.push(symbol);
+        text += &format!(".pushsection {SECTION}, \"R\"\n.long \"{name}\" + {}\n.popsection\n", u32::MAX);
+    }
+    if !references.is_empty() {
+        ir.inkwell().set_inline_assembly(&text);
+        // This keeps the definitions under --gc-sections.
+        let list =
+            ir.define_constant("__fatlink_left_out", ir.ptr().array_of(&references), Linkage::Internal);
+        ir.set_list("llvm.used", &[list]);
     }
 }
 

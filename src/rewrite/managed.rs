@@ -14,8 +14,8 @@ use foldhash::HashMap;
 use inkwell::module::Linkage;
 use std::collections::BTreeMap;
 
-/// The runtime allocates managed variables in whole pages.
-const UNKNOWN_ALIGNMENT: u32 = 4096;
+/// Device code does not tell a variable's own. This is what GPU allocations have.
+const UNKNOWN_ALIGNMENT: u32 = 256;
 
 pub(super) fn lower_marked<'c>(
     ir: &Ir<'c>,
@@ -64,6 +64,7 @@ pub fn add_unnamed_managed<'c>(
     let define = |(name, symbol): (&String, &Symbol)| {
         let linkage = if symbol.binding == Binding::Weak { Linkage::WeakODR } else { Linkage::Internal };
         let variable = ir.define(name, ir.int_type(8).array(symbol.size as usize).zero(), linkage);
+        variable.global().set_alignment(UNKNOWN_ALIGNMENT);
         let entry = Entry { data: UNKNOWN_ALIGNMENT, ..Entry::new(name.clone(), Kind::Managed, symbol.size) };
         Row::new(entry, variable)
     };

@@ -13,7 +13,9 @@ from pathlib import Path
 
 INPUTS = Path(__file__).parent
 GENERATED = re.compile(r"__device_stub__|__cuda_|__hip_|offloading|fatlink|asan\.module|^__llvm_gcov|_GLOBAL__sub_I")
-REGISTRATION_SECTIONS = re.compile(r"offload|OFFLOAD|init_array|ctors|\.rodata|\.text\.startup|\.L|__cuda|__hip|stub|fill|FatBin")
+REGISTRATION_SECTIONS = re.compile(
+    r"offload|OFFLOAD|init_array|ctors|\.rodata|\.text\.startup|\.L|__cuda|__hip|stub|fill|FatBin"
+)
 KERNEL = re.compile(r"__device_stub__|fatlink_stubs|_Z4fill")
 SAME_TEXT = ("*.d", "*nvptx*.s", "*amdgcn*.s", "*nvptx*.yaml", "*amdgcn*.yaml")
 
@@ -27,7 +29,9 @@ def output(*command, cwd):
 def diagnostics(text):
     """Each once, as the launcher shows them. The counts at the end depend on that."""
     lines = (line for line in text.splitlines() if re.search(r"(warning|error|remark|note|ptxas info *):", line))
-    kept = (line for line in lines if not GENERATED.search(line) and not re.search("Compile time|failed (with|on)", line))
+    kept = (
+        line for line in lines if not GENERATED.search(line) and not re.search("Compile time|failed (with|on)", line)
+    )
     # Under -save-temps, clang itself gives a place in the bitcode.
     return sorted({re.sub(r"\.bc:\d+:\d+", "", line) for line in kept})
 
@@ -68,14 +72,18 @@ def make_host_object(folder):
         output("clang-offload-bundler", "--type=o", "--unbundle", "--input=a.o", "--output=host.o", target, cwd=folder)
     if (folder / "host.o").read_bytes().startswith(b"BC"):
         output("llvm-modextract", "-n", "0", "host.o", "-o", "lto.bc", cwd=folder)
-        output("opt", "-passes=lowertypetests", "-lowertypetests-drop-type-tests=all", "lto.bc", "-o", "lto.bc", cwd=folder)
+        output(
+            "opt", "-passes=lowertypetests", "-lowertypetests-drop-type-tests=all", "lto.bc", "-o", "lto.bc", cwd=folder
+        )
         output("llc", "-filetype=obj", "-relocation-model=pic", "lto.bc", "-o", "host.o", cwd=folder)
 
 
 def host_code(folder):
     """Instructions and relocations by function, without the addresses that registration shifts."""
     functions, current = {}, []
-    for line in output("llvm-objdump", "-dr", "--no-leading-addr", "--no-show-raw-insn", "host.o", cwd=folder).split("\n"):
+    for line in output("llvm-objdump", "-dr", "--no-leading-addr", "--no-show-raw-insn", "host.o", cwd=folder).split(
+        "\n"
+    ):
         if label := re.fullmatch(r"<(.*)>:", line):
             current = functions.setdefault(label[1], [])
         elif line.strip() and not re.search(r"^Disassembly|\b(nop[wl]?|int3)\b|^\s*\.\.\.", line):
@@ -83,7 +91,9 @@ def host_code(folder):
             if KERNEL.search(line):
                 current[len(current) - ("R_X86" in line) :] = ["the address of a kernel"]
                 continue
-            line = re.sub(r"(?<=call)q\t0x.* <__cuda.*|(?<=call)q\t0x.*\+0x.*|0x[0-9a-f]+ <|^\s*[0-9a-f]{16}:|#.*", "", line)
+            line = re.sub(
+                r"(?<=call)q\t0x.* <__cuda.*|(?<=call)q\t0x.*\+0x.*|0x[0-9a-f]+ <|^\s*[0-9a-f]{16}:|#.*", "", line
+            )
             current.append(re.sub(r"(R_\w+\s+)\.[\w.$]+([-+]0x[0-9a-f]+)?", r"\1local", line))
     own = sorted(name for name in functions if not GENERATED.search(name))
     assert any("measure" in name for name in own), "no host code"
@@ -118,11 +128,13 @@ def link(folder, launcher, compiler, options):
     """Links with a second unit, and returns the program; or if that fails, a file without a finished image."""
     output(*launcher, *compiler, *options, "-cuid=b", "-c", INPUTS / "sweep-other.cu", "-o", "b.o", cwd=folder)
     is_old_hip = "hip" in compiler and "--offload-new-driver" not in options
-    kept = [word for word in compiler + options if re.match(r"--cuda-path|--offload-arch|-fgpu-rdc|-flto|-nogpul", word)]
+    kept = [
+        word for word in compiler + options if re.match(r"--cuda-path|--offload-arch|-fgpu-rdc|-flto|-nogpul", word)
+    ]
     driver = ["--hip-link", "-no-hip-rt"] if is_old_hip else ["--offload-link"]
     loose = ["-fuse-ld=lld", "-nostdlib", "-no-pie", "-Wl,--unresolved-symbols=ignore-all,--noinhibit-exec"]
     command = [*launcher, "clang++", *kept, *driver, *loose, "a.o", "b.o", "-o", "program"]
-    return "host.o" if subprocess.run(command, cwd=folder, check=False).returncode else "program"
+    return "host.o" if subprocess.run(command, cwd=folder, check=False, capture_output=True).returncode else "program"
 
 
 def main():
