@@ -12,6 +12,8 @@ pub struct Group {
     pub(crate) devices: Vec<Input>,
     /// The IR, PTX or objects that finished images were made from, which tells more about their kernels.
     pub(crate) device_sources: Vec<Input>,
+    /// Whether the hosts come straight from a compiler that fatlink has run.
+    pub(crate) is_fresh: bool,
 }
 
 impl Group {

@@ -40,16 +40,19 @@ fn hosts<'c, 'g>(context: &'c Context, group: &'g Group, options: &Options) -> R
         return Err(Error::Usage(Diagnostic::new("device code needs a host file")));
     }
     let wants_units = options.rdc || !group.devices.is_empty();
+    let parse = if group.is_fresh { Ir::parse_unverified } else { Ir::parse };
     let (mut files, mut units, mut object) = (Vec::new(), Vec::new(), None);
     for input in &group.hosts {
         let blob = input.open()?;
         let ir = match image::identify(&blob)? {
             // After the first object, bitcode is an object for LTO.
             FileKind::Bitcode if object.is_some() && !wants_units => None,
-            FileKind::Bitcode | FileKind::Text if !blob.is_empty() => Some(unit(context, &blob, options)?),
-            FileKind::HostElf if wants_units => {
-                embedded_bitcode(&blob)?.map(|bitcode| unit(context, &bitcode, options)).transpose()?
+            FileKind::Bitcode | FileKind::Text if !blob.is_empty() => {
+                Some(unit(parse(context, &blob)?, options)?)
             }
+            FileKind::HostElf if wants_units => embedded_bitcode(&blob)?
+                .map(|bitcode| unit(parse(context, &bitcode)?, options))
+                .transpose()?,
             FileKind::HostElf | FileKind::Archive => None,
             kind => {
                 let found = if blob.is_empty() { "empty" } else { kind.description() };
@@ -92,8 +95,7 @@ fn embedded_bitcode(blob: &Blob) -> Result<Option<Blob>> {
     }))
 }
 
-fn unit<'c>(context: &'c Context, blob: &Blob, options: &Options) -> Result<Ir<'c>> {
-    let ir = Ir::parse(context, blob)?;
+fn unit<'c>(ir: Ir<'c>, options: &Options) -> Result<Ir<'c>> {
     let triple = ir.triple();
     if device::is_device_ir(&ir) {
         let message = format!("{}: this is device IR, for {triple}, given as a host file", ir.name);

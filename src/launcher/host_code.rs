@@ -106,6 +106,7 @@ impl HostCode {
             Ok(architecture.iter().fold(input, |input, arch| input.for_arch(&arch.to_string())))
         };
         Ok(Group {
+            is_fresh: true,
             hosts: vec![open(&self.bitcode, &self.source)?],
             devices: self.devices.iter().map(device).collect::<Result<_>>()?,
             device_sources: self.device_sources.iter().map(device).collect::<Result<_>>()?,

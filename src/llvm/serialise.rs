@@ -33,10 +33,16 @@ pub fn bitcode_of(module: &Module<'_>) -> Vec<u8> {
 impl<'c> Ir<'c> {
     /// Reads and verifies bitcode or textual IR.
     pub fn parse(context: &'c Context, input: &Blob) -> Result<Self> {
+        let ir = Self::parse_in(context.raw(), input)?;
+        ir.verify().map(|()| ir)
+    }
+
+    /// For what a compiler has just written. The verifier takes as long as the reader.
+    pub fn parse_unverified(context: &'c Context, input: &Blob) -> Result<Self> {
         Self::parse_in(context.raw(), input)
     }
 
-    /// Reads IR that names no target, to be linked into this module.
+    /// Reads fatlink's own IR, which names no target, to be linked into this module.
     pub fn parse_beside(&self, input: &Blob) -> Result<Self> {
         let ir = Self::parse_in(self.context(), input)?;
         ir.inkwell().set_triple(&self.inkwell().get_triple());
@@ -78,7 +84,6 @@ impl<'c> Ir<'c> {
         if !messages.errors.is_empty() {
             return Err(messages.explain(format!("{}: not readable as LLVM IR", input.name())).into());
         }
-        ir.verify()?;
         Ok(ir)
     }
 
