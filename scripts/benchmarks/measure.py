@@ -1,5 +1,6 @@
 """Times two ways of doing one job, in turns."""
 
+import resource
 import shutil
 import statistics
 import subprocess
@@ -26,6 +27,8 @@ class Contest:
     ours: Sequence[Command]
     peer: Sequence[Command]
     status: int = 0
+    # A build that keeps every core busy pays for CPU time, and not for time on the clock.
+    counts_cpu: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,15 +39,21 @@ class Cost:
     code_bytes: int
 
 
-def run_side(commands: Sequence[Command], status: int) -> float:
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run_side(commands: Sequence[Command], contest: Contest) -> float:
+    clock, status = cpu_seconds if contest.counts_cpu else time.perf_counter, contest.status
     shutil.rmtree(SCRATCH, ignore_errors=True)
     SCRATCH.mkdir(parents=True)
     with (SCRATCH / "errors").open("w+") as errors:
-        start = time.perf_counter()
+        start = clock()
         for command in commands:
             if subprocess.call(command, cwd=SCRATCH, stdout=subprocess.DEVNULL, stderr=errors) != status:
                 raise SystemExit(f"bench: {command[0]} did not exit with {status}; see {errors.name}")
-        return time.perf_counter() - start
+        return clock() - start
 
 
 def code_bytes(path: Path) -> int:
@@ -52,21 +61,21 @@ def code_bytes(path: Path) -> int:
     return sum(int(line.split()[1]) for line in listing.splitlines() if line.startswith(".text"))
 
 
-def first_run(commands: Sequence[Command], status: int) -> Cost:
+def first_run(commands: Sequence[Command], contest: Contest) -> Cost:
     """Fills the caches. GNU time takes the memory, because a child of Python inherits Python's peak."""
     peaks = SCRATCH / "peaks"
-    seconds = run_side([["time", "--quiet", "-f", "%M", "-ao", peaks, *command] for command in commands], status)
+    seconds = run_side([["time", "--quiet", "-f", "%M", "-ao", peaks, *command] for command in commands], contest)
     return Cost(seconds, max(map(int, peaks.read_text().split())) / 1024, code_bytes(OUTPUT))
 
 
 def measure(contest: Contest) -> list[Cost]:
     """Ours, then the peer's."""
     sides = [contest.ours, contest.peer]
-    first = [first_run(side, contest.status) for side in sides]
+    first = [first_run(side, contest) for side in sides]
     if sum(cost.seconds for cost in first) > SINGLE_ROUND_SECONDS:
         return first
     rounds: list[list[float]] = []
     while len(rounds) < LEAST_ROUNDS or sum(map(sum, rounds)) < LEAST_SECONDS:
-        rounds.append([run_side(side, contest.status) for side in sides])
+        rounds.append([run_side(side, contest) for side in sides])
     medians = map(statistics.median, zip(*rounds, strict=True))
     return [Cost(seconds, cost.peak_mib, cost.code_bytes) for seconds, cost in zip(medians, first, strict=True)]

@@ -63,7 +63,11 @@ def bar(result: Result, y: int) -> str:
 def chart(results: Sequence[Result]) -> str:
     """The rows in which fatlink replaces another tool, on a logarithmic scale."""
     rivals = ("llc", "clang", "clang-linker-wrapper", "cuobjdump -symbols")
-    shown = [result for result in results if result.row.peer.endswith(rivals) and result.row.name != "cc-plain"]
+    shown = [
+        result
+        for result in results
+        if result.row.peer.endswith(rivals) and not result.row.name.endswith(("-plain", "-cpu"))
+    ]
     top, bottom = 36, 36 + LINE * len(shown)
     width, height = position(2**DOUBLINGS) + 60, bottom + 28
     grid = [

@@ -34,6 +34,7 @@ MANY_KERNELS = also(
     lambda ours, peer: 2 * ours.code_bytes <= peer.code_bytes and ours.peak_mib < peer.peak_mib,
 )
 STREAMED = also(faster(1 / 1.5), "100 MiB", lambda ours, _: ours.peak_mib <= 100)
+SAME_WORK = faster(1 / 1.05)
 PASSED_THROUGH = Goal("adds under 15 ms", lambda ours, peer: ours.seconds - peer.seconds < 0.015)
 # Two measurements of the same work differ by about this much.
 AS_FAST = faster(0.95)
@@ -116,9 +117,9 @@ def growth(device_stem: str, status: int) -> Contest:
     return Contest([large], [small] * 10, status)
 
 
-def launcher(name: str, *peer_options: str) -> Contest:
+def launcher(name: str, *peer_options: str, counts_cpu: bool = False) -> Contest:
     clang: Command = [*CUDA_FULL, "-c", PROGRAMS / name, "-o", "unit.o"]
-    return Contest([[FATLINK, "cc", *clang]], [[*clang, *peer_options]])
+    return Contest([[FATLINK, "cc", *clang]], [[*clang, *peer_options]], counts_cpu=counts_cpu)
 
 
 def pass_through() -> Contest:
@@ -159,11 +160,12 @@ ROWS = [
     Row("cc-thrust", "fatlink cc, Thrust", "clang", faster(1.4), partial(launcher, "thrust.cu")),
     Row("cc-cub", "fatlink cc, CUB", "clang", faster(1.4), partial(launcher, "cub.cu")),
     Row(
-        "cc-longest",
-        "fatlink cc, Thrust",
-        "its device compile",
-        faster(1 / 1.1),
-        partial(launcher, "thrust.cu", "--offload-device-only"),
+        "cc-thrust-cpu",
+        "CPU time of that Thrust unit",
+        "clang",
+        SAME_WORK,
+        partial(launcher, "thrust.cu", counts_cpu=True),
     ),
+    Row("cc-cub-cpu", "CPU time of that CUB unit", "clang", SAME_WORK, partial(launcher, "cub.cu", counts_cpu=True)),
     Row("cc-plain", "fatlink cc, empty C++", "clang", PASSED_THROUGH, pass_through),
 ]

@@ -11,7 +11,7 @@ use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::input::Input;
 use crate::support::jobs::Jobs;
 use crate::support::{output, process};
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Output;
 
 pub struct HostCode {
@@ -120,8 +120,9 @@ impl HostCode {
     /// Writes a file for `-ivfsoverlay`, with which clang reads this bitcode in the place of the job's input.
     fn show_as_input(&self, bitcode: &[u8]) -> Result<PathBuf> {
         let (registered, overlay) = (self.temporary("registered"), self.temporary("yaml"));
-        let input = self.whole.input();
-        let name = path::absolute(input).map_err(Error::io("find", input.display()))?;
+        // clang completes a relative name itself, from `PWD`, which may lead through a symbolic link.
+        let folder = self.whole.value("-working-directory").unwrap_or_default();
+        let name = Path::new(folder).join(self.whole.input());
         let text = [
             &br#"{"version": 0, "use-external-names": false, "roots": [{"type": "file", "name": "#[..],
             &quoted(&name),

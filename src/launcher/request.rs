@@ -46,7 +46,12 @@ impl Request {
             return Err("its program is neither clang nor a linker");
         }
         // hipcc takes any source for HIP.
-        let has_gpu_source = tool == "hipcc" || job.arguments.iter().any(suggests_gpu_source);
+        let has_gpu_source = tool == "hipcc"
+            || job.arguments.iter().any(suggests_gpu_source)
+            || job
+                .values("-x")
+                .chain(job.values("--language"))
+                .any(|language| is_gpu_language(language.as_bytes()));
         let links = !has_any(DOES_NOT_LINK)
             && (!has_any(LINKS_IN_PART) || forces_device_link || has_any(ASKS_FOR_DEVICE_LINK));
         Ok(Self { has_gpu_source, links, job })
@@ -66,9 +71,11 @@ pub fn is_gpu_language(name: &[u8]) -> bool {
 
 fn suggests_gpu_source(argument: &OsString) -> bool {
     let bytes = argument.as_bytes();
-    let language = bytes.strip_prefix(b"-x").or(bytes.strip_prefix(b"--language=")).unwrap_or(bytes);
+    let language = bytes.strip_prefix(b"-x").or(bytes.strip_prefix(b"--language="));
     let has_suffix = GPU_SUFFIXES.iter().any(|suffix| bytes.ends_with(suffix.as_bytes()));
-    is_gpu_language(language) || bytes.starts_with(b"--config") || has_suffix && Path::new(argument).exists()
+    language.is_some_and(is_gpu_language)
+        || bytes.starts_with(b"--config")
+        || has_suffix && Path::new(argument).exists()
 }
 
 #[cfg(test)]
@@ -88,6 +95,7 @@ mod tests {
         assert_eq!(read("g++ a.cu.o -o a.hip"), Some((false, true)));
         assert_eq!(read("clang++ -M -x cuda a.cpp"), None);
         assert_eq!(read("clang++ -Xcuda-ptxas --version -Xcuda-ptxas -c -x cuda a.cpp"), Some((true, true)));
+        assert_eq!(read("ld a.o -o cuda"), Some((false, true)));
         assert_eq!(read("clang++ -r a.o"), Some((false, false)));
         assert_eq!(read("clang++ -r --offload-link a.o"), Some((false, true)));
         assert_eq!(read("/opt/bin/nvcc -x cuda -c a.cpp"), None);
