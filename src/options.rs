@@ -160,11 +160,17 @@ pub(crate) struct DeviceLinkOptions {
     pub ptxas: Vec<String>,
     /// Each with the triple that it is limited to, or an empty one.
     pub linker: Vec<(String, String)>,
+    /// The architectures, or `all`, to add PTX for.
+    pub ptx: Vec<String>,
     /// The zstd level of a HIP bundle.
     pub compression: Option<i32>,
 }
 
 impl DeviceLinkOptions {
+    pub fn wants_ptx(&self, arch: &str) -> bool {
+        self.ptx.iter().any(|wanted| wanted == "all" || wanted == arch)
+    }
+
     pub fn has_tool_options(&self) -> bool {
         !self.llvm.is_empty() || !self.ptxas.is_empty() || !self.linker.is_empty()
     }

@@ -63,9 +63,9 @@ impl Link {
     /// # use inkwell::memory_buffer::MemoryBuffer;
     ///
     /// let context = Context::create();
-    /// # let text = concat!(include_str!("../docs/samples/host.ll"), "\0");
+    /// # let text = concat!(include_str!("../../docs/samples/host.ll"), "\0");
     /// # let host = context.create_module_from_ir(MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "a"))?;
-    /// # let ptx = include_str!("../docs/samples/device.ptx");
+    /// # let ptx = include_str!("../../docs/samples/device.ptx");
     /// let group = Group::new().host(Input::module(&host)).device(Input::bytes("a.ptx", ptx));
     /// let (linked, _report) = Link::new(Options::default()).group(group).to_module(&context)?;
     /// assert!(linked.get_function("__cuda_module_ctor").is_some());

@@ -2,7 +2,7 @@
 
 use super::toolchain::{Step, Toolchain, spirv};
 use super::{ListedImage, Tools};
-use crate::image::{Arch, Binding, Format, SymbolKind};
+use crate::image::{Arch, Binding, Format, SymbolKind, Vendor};
 use crate::llvm::demangle;
 use crate::support::error::{Diagnostic, Error, Result};
 use foldhash::HashSet;
@@ -33,12 +33,25 @@ pub fn link(
             Ok(None)
         }
     })?;
-    tools.jobs.map(archs.iter().collect(), |arch| {
+    let linked = tools.jobs.map(archs.iter().collect(), |arch| {
         let inputs = work.iter().zip(&assembled).filter(|((own, _), _)| *own == arch);
         let inputs: Vec<_> =
             inputs.map(|((_, input), assembled)| assembled.as_ref().unwrap_or(input)).collect();
-        link_one(toolchain, &inputs, Step { arch, number: work.len(), tools })
-    })
+        let step = Step { arch, number: work.len(), tools };
+        let mut linked = vec![link_one(toolchain, &inputs, step)?];
+        // Linked PTX exists only where link-time optimisation sees the whole program.
+        let is_all_ir = inputs.iter().all(|input| input.listing.lto_features.is_some());
+        if is_all_ir
+            && arch.vendor() == Vendor::Nvidia
+            && tools.options.device_link.wants_ptx(&arch.to_string())
+        {
+            let ptx =
+                link_with(toolchain, &inputs, &["--lto-emit-asm"], Step { number: step.number + 1, ..step })?;
+            linked.extend(ptx.listing.undefined.is_empty().then_some(ptx));
+        }
+        Ok(linked)
+    })?;
+    Ok(linked.concat())
 }
 
 /// Opaque code is harmless only beside a readable form of itself.
@@ -75,6 +88,15 @@ fn inputs_for<'a>(arch: &Arch, images: &'a [ListedImage]) -> Result<Vec<&'a List
 }
 
 pub fn link_one(toolchain: &dyn Toolchain, inputs: &[&ListedImage], step: Step<'_>) -> Result<ListedImage> {
+    link_with(toolchain, inputs, &[], step)
+}
+
+fn link_with(
+    toolchain: &dyn Toolchain,
+    inputs: &[&ListedImage],
+    options: &[&str],
+    step: Step<'_>,
+) -> Result<ListedImage> {
     let Step { arch, tools, .. } = step;
     let origin = match inputs {
         [first, ..] if inputs.len() > NAMED_INPUTS => {
@@ -97,7 +119,7 @@ pub fn link_one(toolchain: &dyn Toolchain, inputs: &[&ListedImage], step: Step<'
     }
     let (unresolved, output) = (unresolved(inputs), step.file_name("linked"));
     let mut command = toolchain.linker(inputs, step)?;
-    command.args(files.iter().map(|(name, _)| name)).args(["-o", &output]);
+    command.args(options).args(files.iter().map(|(name, _)| name)).args(["-o", &output]);
     command.args(toolchain.libraries(&unresolved.iter().map(|&(name, _)| name).collect::<Vec<_>>(), step)?);
     tools
         .run(command, &format!("the device link for {arch} failed"), &files)

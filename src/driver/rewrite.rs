@@ -4,7 +4,7 @@ use super::load;
 use super::read::{Device, Read, Unit};
 use crate::abi::record;
 use crate::emit::Embedded;
-use crate::image::Listing;
+use crate::image::{Format, Listing};
 use crate::llvm::Ir;
 use crate::options::{DEFAULT_PRIORITY, Options};
 use crate::rewrite::{self, DeviceFacts, ImageSource, RuntimeModule};
@@ -63,7 +63,8 @@ fn group<'c>(
         Device::Link(mut link) => {
             let ir = load::empty_unit(context, "the device link", options)?;
             let mut module = RuntimeModule::new(link.runtime, ImageSource::Embedded, link.priority, number);
-            let warnings = rewrite::device_link::build(&ir, &mut module, &link, options.managed_init)?;
+            let mut warnings = rewrite::device_link::build(&ir, &mut module, &link, options.managed_init)?;
+            warnings.extend(lacking_ptx(&link.image.catalogue, options));
             return Ok(RewrittenGroup {
                 units: vec![ir],
                 module,
@@ -102,4 +103,16 @@ fn add_unnamed_managed(units: &mut [Unit<'_>], catalogue: &[Listing]) {
     let added = rewrite::add_unnamed_managed(&unit.ir, catalogue, |name| named.contains(name));
     unit.scan.managed.marked.extend(added.iter().map(|row| row.key));
     unit.identified.rows.extend(added);
+}
+
+fn lacking_ptx(catalogue: &[Listing], options: &Options) -> Option<Diagnostic> {
+    let archs_of =
+        |format| catalogue.iter().filter(move |it| it.format == format).filter_map(|it| it.arch.as_ref());
+    let arch = archs_of(Format::Cubin).find(|&arch| {
+        options.device_link.wants_ptx(&arch.to_string()) && !archs_of(Format::Ptx).any(|other| other == arch)
+    })?;
+    let warning = Diagnostic::new(format!("the device link gives no PTX for {arch}"));
+    Some(
+        warning.help("that needs -foffload-lto for all units, and no call of the CUDA runtime from a kernel"),
+    )
 }

@@ -5,6 +5,8 @@ use crate::options::{Codegen, DeviceLinkOptions, Options};
 use std::ffi::OsStr;
 
 const FOR_LINKER: &str = "-Xoffload-linker";
+const WITH_PTX: &str = "--cuda-include-ptx=";
+const WITHOUT_PTX: &str = "--no-cuda-include-ptx=";
 
 /// What clang's bundler takes unless it is told a level.
 const DEFAULT_COMPRESSION: i32 = 3;
@@ -24,6 +26,7 @@ pub fn of(command: &Job, options: &Options) -> Options {
         forced_with: None,
         llvm: command.values("-mllvm").map(text).collect(),
         ptxas: command.values("-Xcuda-ptxas").map(text).collect(),
+        ptx: architectures_with_ptx(command),
         linker: for_linker.chain(partitions).collect(),
         compression: (compresses.last() == Some("--offload-compress".as_ref()))
             .then(|| level.unwrap_or(DEFAULT_COMPRESSION)),
@@ -36,6 +39,17 @@ pub fn of(command: &Job, options: &Options) -> Options {
         rdc: false,
         ..options.clone()
     }
+}
+
+fn architectures_with_ptx(command: &Job) -> Vec<String> {
+    let mut wanted = Vec::new();
+    for word in command.own_words().filter_map(OsStr::to_str) {
+        wanted.extend(word.strip_prefix(WITH_PTX).map(str::to_owned));
+        if let Some(unwanted) = word.strip_prefix(WITHOUT_PTX) {
+            wanted.retain(|arch| unwanted != "all" && arch != unwanted);
+        }
+    }
+    wanted
 }
 
 /// The split decides which functions are compiled together. Only clang's old HIP driver splits by default.
@@ -55,6 +69,13 @@ pub fn remove(command: &mut Job) {
     if command.joined("-flto").is_none() {
         command.take("-mllvm");
     }
-    let alone = ["--offload-compress", "--no-offload-compress", "-foffload-lto", "-flto-partitions="];
+    let alone = [
+        "--offload-compress",
+        "--no-offload-compress",
+        "-foffload-lto",
+        "-flto-partitions=",
+        WITH_PTX,
+        WITHOUT_PTX,
+    ];
     alone.iter().for_each(|option| command.remove_starting_with(option));
 }

@@ -45,13 +45,15 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitCode> {
         Ok(request) => handle(&request, command, options)?,
         Err(reason) => Err(reason),
     };
-    handled.or_else(|reason| {
-        if options.verbose {
-            eprintln!("fatlink: running the command as it is, since {reason}");
-        }
-        cleanup::yield_to_signal();
-        Err(Error::io("run", command[0].display())(Command::new(&command[0]).args(&command[1..]).exec()))
-    })
+    let reason = match handled {
+        Ok(code) => return Ok(code),
+        Err(reason) => reason,
+    };
+    if options.verbose {
+        eprintln!("fatlink: running the command as it is, since {reason}");
+    }
+    cleanup::yield_to_signal();
+    Err(Error::io("run", command[0].display())(Command::new(&command[0]).args(&command[1..]).exec()))
 }
 
 fn handle(request: &Request, command: &[OsString], options: &Options) -> Result<Handled> {
