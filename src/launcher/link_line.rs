@@ -104,6 +104,9 @@ fn leave_device_code_alone(job: &mut Job) {
         .find_map(|(at, word)| Some((at, strip_prefix(word, "--linker-path=")?)));
     if let Some((at, linker)) = linker {
         *job = Job { program: linker.to_owned(), arguments: job.arguments[at + 1..].to_vec() };
+        // These are the wrapper's too, although they come last.
+        job.arguments
+            .retain(|word| word != "--compress" && strip_prefix(word, "--compression-level=").is_none());
     } else if job.joined("-fopenmp").is_none() {
         job.arguments.retain(|argument| DEVICE_LINK_FLAGS.iter().all(|flag| argument != flag));
         link_options::remove(job);
