@@ -1,8 +1,9 @@
 // With the vendor's headers, positions in the source lie far beyond the end of the bitcode.
-// RUN: fatlink cc %cuda-full -O2 -Wframe-larger-than=1000 -c %s -o a.o 2>&1 | FileCheck %s -DKIND=warning
-// RUN: cp a.o earlier.o
-// RUN: not fatlink cc %cuda-full -O2 -Werror -Wframe-larger-than=1000 -c %s -o a.o 2>&1 | FileCheck %s -DKIND=error
-// RUN: cmp a.o earlier.o
+// RUN: split="-Xarch_host -g -Xarch_host -gsplit-dwarf"
+// RUN: fatlink cc %cuda-full $split -O2 -Wframe-larger-than=1000 -c %s -o a.o 2>&1 | FileCheck %s -DKIND=warning
+// RUN: cat a.o a.dwo > earlier
+// RUN: not fatlink cc %cuda-full $split -O1 -Werror -Wframe-larger-than=1000 -c %s -o a.o 2>&1 | FileCheck %s -DKIND=error
+// RUN: cat a.o a.dwo | cmp - earlier
 // RUN: not fatlink cc %cuda-full -w -DASSEMBLY -c %s -o a.o 2>&1 | FileCheck %s --check-prefix=ASSEMBLY
 __global__ void kernel() {}
 __attribute__((warning("avoid this"))) void discouraged(char *);

@@ -66,18 +66,26 @@ impl HostCode {
         let (draft, report) =
             driver::draft(self.group()?, &options, jobs, cc1::makes_plain_object(&self.whole))?;
         let (overlay, compiled) = (self.show_as_input(&draft.bitcode)?, self.temporary("compiled"));
-        let mut ran = run(&cc1::from_optimiser(&self.whole, &overlay, &compiled))?;
+        let mut rest = cc1::from_optimiser(&self.whole, &overlay, &compiled);
+        // An earlier object that stays must keep the file that belongs to it.
+        let (split_dwarf, new_dwarf) = (rest.take("-split-dwarf-output"), self.temporary("dwo"));
+        if split_dwarf.is_some() {
+            rest.add(["-split-dwarf-output".as_ref(), new_dwarf.as_path()]);
+        }
+        let mut ran = run(&rest)?;
         if !ran.stderr.is_empty() || cc1::writes_reports(&self.whole) {
             let explained = explain()?;
             if ran.status.success() || !explained.status.success() {
                 ran = explained;
             }
         }
-        let contents = if ran.status.success() {
-            draft.complete(Blob::open(&compiled)?.contents()?.into_owned())
-        } else {
-            Pieces::default()
-        };
+        let mut contents = Pieces::default();
+        if ran.status.success() {
+            contents = draft.complete(Blob::open(&compiled)?.contents()?.into_owned());
+            if let Some(path) = split_dwarf.filter(|_| new_dwarf.exists()) {
+                output::write(path.as_ref(), &Blob::open(&new_dwarf)?.into())?;
+            }
+        }
         Ok((contents, Finished { warnings: report.warnings, clang: Some(ran) }))
     }
 
