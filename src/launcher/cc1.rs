@@ -96,10 +96,23 @@ pub fn from_optimiser(job: &Job, overlay: &Path, output: &Path) -> Job {
             *argument = OsString::from_iter(["-W".as_ref(), group]);
         }
     }
+    job.add(dataflow_lists(&job));
     let input = job.arguments.pop();
     let added = ["-ivfsoverlay".as_ref(), overlay, "-o".as_ref(), output, "-x".as_ref(), "ir".as_ref()];
     job.arguments.extend(added.into_iter().map(OsString::from).chain(input));
     job
+}
+
+/// DataFlowSanitizer's pass takes these lists from the language options, which clang does not read for IR.
+fn dataflow_lists(job: &Job) -> Vec<OsString> {
+    let is_on = job.joined("-fsanitize=").is_some_and(|names| names.to_string_lossy().contains("dataflow"));
+    let list = |word| {
+        strip_prefix(word, "-fsanitize-ignorelist=").or(strip_prefix(word, "-fsanitize-system-ignorelist="))
+    };
+    let lists = job.arguments.iter().filter(|_| is_on).map(OsString::as_os_str).filter_map(list);
+    lists
+        .flat_map(|path| ["-mllvm".into(), OsString::from_iter(["-dfsan-abilist=".as_ref(), path])])
+        .collect()
 }
 
 /// The whole job, without the outputs that must match the real object. From IR, clang can neither
