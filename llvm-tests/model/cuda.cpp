@@ -1,5 +1,6 @@
-// The entry points of cudart.
-#include "model.h"
+// cudart's registration, its context and its errors.
+#include "cuda.h"
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <unistd.h>
@@ -9,7 +10,6 @@ using namespace model;
 
 namespace {
 
-constexpr int success = 0, not_initialised = 3, no_driver = 35, no_device = 100;
 thread_local int last_error;
 bool context_active;
 
@@ -21,23 +21,11 @@ int start_driver() {
   return !has_gpu() ? no_driver : getpid() != owner ? not_initialised : has_device ? success : no_device;
 }
 
-/// Runs a call that needs the device, and so starts its context.
-template <class Body> int on_device(Body body) {
-  auto held = lock();
-  if (int error = start_driver())
-    return last_error = error;
-  context_active = true;
-  body();
-  return success;
-}
-
 Module &registering(void *handle) {
   Module &module = Module::from(handle);
   REQUIRE(!module.ended, "module %d: a registration call after __cudaRegisterFatBinaryEnd", module.number);
   return module;
 }
-
-char *inside_symbol(const void *symbol, size_t offset) { return static_cast<char *>(symbol_address(symbol)) + offset; }
 
 int primary_context_state(int device, unsigned *flags, int *active) {
   auto held = lock();
@@ -47,7 +35,22 @@ int primary_context_state(int device, unsigned *flags, int *active) {
   return success;
 }
 
+[[gnu::destructor]] void print_counts() {
+  if (getenv("MODEL_COUNTS"))
+    printf("model: %zu allocations, %zu releases, %zu copies, %zu atomics\n", counts.allocations, counts.releases,
+           counts.copies, counts.atomics);
+}
+
 } // namespace
+
+int model::report(int error) { return last_error = error; }
+
+int model::start_device() {
+  if (int error = start_driver())
+    return report(error);
+  context_active = true;
+  return success;
+}
 
 extern "C" {
 
@@ -113,11 +116,6 @@ int __cudaPopCallConfiguration(Dim *grid, Dim *block, size_t *shared, void **str
   return success;
 }
 
-int cudaLaunchKernel(const void *stub, Dim grid, Dim block, void **arguments, size_t shared, void *stream) {
-  return on_device([&] { launch(stub, grid, block, arguments, shared, stream); });
-}
-[[gnu::alias("cudaLaunchKernel")]] decltype(cudaLaunchKernel) cudaLaunchKernel_ptsz, __cudaLaunchKernel;
-
 // nvcc 13's stubs look the kernel up first.
 int __cudaGetKernel(const void **kernel, const void *stub) {
   *kernel = stub;
@@ -132,45 +130,11 @@ int cudaGetSymbolSize(size_t *size, const void *symbol) {
   return on_device([&] { symbol_address(symbol, size); });
 }
 
-int cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset, int direction) {
-  return on_device([&] { copy(inside_symbol(symbol, offset), from, size, direction); });
-}
-
-int cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset, int direction) {
-  return on_device([&] { copy(to, inside_symbol(symbol, offset), size, direction); });
-}
-
-int cudaMemcpy(void *to, const void *from, size_t size, int direction) {
-  return on_device([&] { copy(to, from, size, direction); });
-}
-
-int cudaMalloc(void **start, size_t size) {
-  return on_device([&] { *start = allocate(size, Memory::Device); });
-}
-
-int cudaMallocManaged(void **start, size_t size, unsigned flags) {
-  REQUIRE(flags == 1 || flags == 2, "%u is not a cudaMemAttach flag", flags);
-  return on_device([&] { *start = allocate(size, Memory::Managed); });
-}
-
-int cudaMallocHost(void **start, size_t size) {
-  return on_device([&] { *start = allocate(size, Memory::Pinned); });
-}
-
-int cudaFree(void *start) {
-  return on_device([&] { release(start, false); });
-}
-
-int cudaFreeHost(void *start) {
-  return on_device([&] { release(start, true); });
-}
-
-int cudaDeviceSynchronize() {
-  return on_device([] {});
-}
+int cudaDeviceSynchronize() { return on_device(finish_all_streams); }
 
 int cudaDeviceReset() {
   return on_device([] {
+    finish_all_streams();
     context_active = false;
     Module::reload_all();
   });
@@ -193,9 +157,27 @@ int cudaGetDriverEntryPointByVersion(const char *name, void **entry, unsigned, u
 
 int cudaGetLastError() { return std::exchange(last_error, success); }
 
+int cudaPeekAtLastError() { return last_error; }
+
 const char *cudaGetErrorString(int error) {
-  return error == not_initialised ? "the driver was started before a fork"
-         : error                  ? "the model has no GPU"
-                                  : "no error";
+  switch (error) {
+  case success:
+    return "no error";
+  case invalid_value:
+    return "invalid argument";
+  case out_of_memory:
+    return "out of memory";
+  case invalid_configuration:
+    return "invalid configuration argument";
+  case invalid_device:
+    return "invalid device ordinal";
+  case not_initialised:
+    return "the driver was started before a fork";
+  case no_driver:
+  case no_device:
+    return "the model has no GPU";
+  default:
+    return "the model has no text for this error";
+  }
 }
 }

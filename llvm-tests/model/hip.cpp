@@ -68,13 +68,19 @@ int __hipPopCallConfiguration(Dim *grid, Dim *block, size_t *shared, void **stre
 
 int hipLaunchKernel(const void *kernel, Dim grid, Dim block, void **arguments, size_t shared, void *stream) {
   auto held = lock();
-  launch(kernel, grid, block, arguments, shared, stream);
+  launch(kernel, {grid, block, shared, false}, arguments, stream);
   return 0;
 }
 
 int hipGetSymbolAddress(void **address, const void *symbol) {
   auto held = lock();
   *address = symbol_address(symbol);
+  return 0;
+}
+
+int hipMallocManaged(void **start, size_t size, unsigned) {
+  auto held = lock();
+  *start = allocate(size, Memory::Managed);
   return 0;
 }
 

@@ -2,8 +2,12 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +19,11 @@ namespace model {
 
 /// Every entry point holds this for its whole length.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
+
+/// What MODEL_COUNTS prints.
+inline struct Counts {
+  size_t allocations, releases, copies, atomics;
+} counts;
 
 /// False under MODEL_NO_GPU.
 bool has_gpu();
@@ -42,7 +51,42 @@ struct Wrapper {
 
 struct Dim {
   unsigned x, y, z;
+
+  size_t count() const { return size_t(x) * y * z; }
 };
+
+struct Launch {
+  Dim grid, block;
+  size_t shared;
+  bool is_cooperative;
+};
+
+/// What retarget.cpp writes for each kernel.
+struct SimulatedKernel {
+  void (*run)(void **arguments);
+  uint64_t count, sizes[];
+};
+
+/// And for each variable. The dynamic shared memory has the size 0.
+struct SimulatedVariable {
+  char *start;
+  uint64_t size;
+};
+
+/// A kernel as compiled for the CPU.
+struct Simulation {
+  std::string name;
+  const SimulatedKernel *kernel;
+  void *registers;
+  std::span<const SimulatedVariable> variables, shared;
+};
+
+void run_kernel(const Simulation &simulation, const Launch &launch, void **arguments);
+
+/// Does the work once all before it on the stream is done, and something waits for it.
+void enqueue(void *stream, std::function<void()> work);
+void finish_stream(void *stream);
+void finish_all_streams();
 
 enum class Kind { Kernel, Variable, Managed, Surface, Texture };
 
@@ -92,13 +136,35 @@ void register_variable(void *handle, void *shadow, const char *name, const char 
                        int constant, int global);
 void push_configuration(Dim grid, Dim block, size_t shared, void *stream);
 void pop_configuration(Dim *grid, Dim *block, size_t *shared, void **stream);
-void launch(const void *key, Dim grid, Dim block, void **arguments, size_t shared, void *stream);
+void launch(const void *key, Launch request, void **arguments, void *stream);
 
 enum class Memory { Device, Managed, Pinned };
 /// The numbers of cudaMemcpyKind and hipMemcpyKind.
 enum Direction { HostToHost, HostToDevice, DeviceToHost, DeviceToDevice, Inferred };
 
+struct Allocation {
+  const char *start;
+  size_t size;
+  Memory memory;
+
+  bool holds(const void *address, size_t length) const {
+    size_t offset = uintptr_t(address) - uintptr_t(start);
+    return offset < size && length <= size - offset;
+  }
+};
+
+/// While one of these lives, device memory is mapped.
+struct DeviceAccess {
+  DeviceAccess();
+  ~DeviceAccess();
+};
+
+constexpr size_t total_memory = 8ul << 30;
+size_t free_memory();
+
+std::optional<Allocation> allocation_at(const void *address);
 void adopt(void *start, size_t size, Memory memory);
+/// Null if there is no room.
 void *allocate(size_t size, Memory memory);
 void release(void *start, bool pinned);
 void copy(void *to, const void *from, size_t size, int direction);

@@ -27,27 +27,9 @@ thread_local struct {
   bool pushed;
 } configuration;
 
-/// What retarget.cpp writes for each kernel.
-struct SimulatedKernel {
-  void (*run)(void **arguments);
-  uint64_t count, sizes[];
-};
-
-/// The special registers, in retarget.cpp's order.
-struct Registers {
-  Dim thread, block_size, block, grid_size;
-};
-
 [[gnu::destructor]] void check_at_exit() {
   for (Module *module : modules)
     REQUIRE(module->unregistered, "module %d was never unregistered", module->number);
-}
-
-template <class Body> void for_each(Dim &index, Dim size, Body body) {
-  for (index.z = 0; index.z < size.z; index.z++)
-    for (index.y = 0; index.y < size.y; index.y++)
-      for (index.x = 0; index.x < size.x; index.x++)
-        body();
 }
 
 std::string show(Dim size) {
@@ -68,10 +50,22 @@ void *open_private_copy(const std::string &path) {
   while (sendfile(copy, original, nullptr, 1 << 30) > 0) {
   }
   close(original);
+  // Kernels call the model, which the program may have loaded for one library only.
+  Dl_info self;
+  dladdr(reinterpret_cast<void *>(open_private_copy), &self);
+  dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
   // The copy stays open, so that no later one has its name.
   void *library = dlopen(("/proc/self/fd/" + std::to_string(copy)).c_str(), RTLD_NOW);
   REQUIRE(library, "%s", dlerror());
   return library;
+}
+
+/// A list of retarget.cpp's, which ends with a null address.
+std::span<const SimulatedVariable> variables_in(Module &module, const char *list) {
+  auto *first = static_cast<const SimulatedVariable *>(module.simulated(list)), *end = first;
+  while (end->start)
+    end++;
+  return {first, end};
 }
 
 void check_against_image(const Entry &entry) {
@@ -117,6 +111,8 @@ Module &Module::from(void *handle) {
 }
 
 void Module::log(const std::string &event) const {
+  if (getenv("MODEL_QUIET"))
+    return;
   printf("module %d: %s\n", number, event.c_str());
   fflush(stdout);
 }
@@ -155,6 +151,7 @@ void Module::reload_all() {
 }
 
 void Module::close() {
+  finish_all_streams();
   unregistered = true;
   std::erase_if(registrations, [&](auto &registration) { return registration.second->module == this; });
   log("unregister");
@@ -190,7 +187,8 @@ void *Module::storage(Entry &entry) {
     return entry.storage;
   }
   REQUIRE(image.readable, "%s needs MODEL_KERNELS, as its image holds no plain machine code", entry.name.c_str());
-  entry.storage = allocate(entry.size, memory);
+  entry.storage = aligned_alloc(256, (entry.size | 255) + 1);
+  adopt(entry.storage, entry.size, memory);
   const char *initial = image.symbols[entry.name].initial;
   return initial ? memcpy(entry.storage, initial, entry.size) : memset(entry.storage, 0, entry.size);
 }
@@ -238,23 +236,32 @@ void pop_configuration(Dim *grid, Dim *block, size_t *shared, void **stream) {
   *stream = configuration.stream;
 }
 
-void launch(const void *key, Dim grid, Dim block, void **arguments, size_t shared, void *stream) {
+void launch(const void *key, Launch request, void **arguments, void *stream) {
   Entry *entry = find(key);
   REQUIRE(entry && entry->kind == Kind::Kernel, "launch of an unregistered kernel");
   Module &module = *entry->module;
   REQUIRE(module.ended, "launch of %s before its module's registration has ended", entry->name.c_str());
-  std::string event = "launch " + entry->name + " <<<" + show(grid) + " " + show(block) + " " + std::to_string(shared) +
-                      " " + std::to_string(uintptr_t(stream)) + ">>>";
+  std::string event = "launch " + entry->name + " <<<" + show(request.grid) + " " + show(request.block) + " " +
+                      std::to_string(request.shared) + " " + std::to_string(uintptr_t(stream)) + ">>>";
   auto *kernel = static_cast<SimulatedKernel *>(module.simulated(entry->name));
   for (size_t index = 0; kernel && index < kernel->count; index++)
     event += " " + hex(arguments[index], kernel->sizes[index]);
   module.log(event);
   if (!kernel)
     return;
-  auto &registers = *static_cast<Registers *>(module.simulated(".registers"));
-  registers.block_size = block;
-  registers.grid_size = grid;
-  for_each(registers.block, grid, [&] { for_each(registers.thread, block, [&] { kernel->run(arguments); }); });
+  Simulation simulation = {entry->name, kernel, module.simulated(".registers"), variables_in(module, ".variables"),
+                           variables_in(module, ".shared")};
+  std::vector<std::vector<char>> copies;
+  for (size_t index = 0; index < kernel->count; index++) {
+    auto *start = static_cast<const char *>(arguments[index]);
+    copies.emplace_back(start, start + kernel->sizes[index]);
+  }
+  enqueue(stream, [=]() mutable {
+    std::vector<void *> addresses;
+    for (auto &copy : copies)
+      addresses.push_back(copy.data());
+    run_kernel(simulation, request, addresses.data());
+  });
 }
 
 } // namespace model

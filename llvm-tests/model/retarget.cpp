@@ -1,11 +1,15 @@
 // retarget DEVICE-IR... > CPU-IR
 //
-// Links NVPTX or AMDGPU IR and turns it into x86_64 IR, so that the model can run the real kernels,
-// one thread after another. Each definition `x` becomes `device.x`; for a kernel that is
+// Links NVPTX or AMDGPU IR and turns it into x86_64 IR, so that the model can run the real kernels.
+// Each definition `x` becomes `device.x`; for a kernel that is
 //
 //     struct { void (*run)(void **arguments); uint64_t count, sizes[count]; }
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
@@ -42,6 +46,114 @@ void read_registers_from_memory(Module &module) {
           call->replaceAllUsesWith(builder.CreateLoad(builder.getInt32Ty(), address));
           cast<Instruction>(call)->eraseFromParent();
         }
+}
+
+/// The model defines the GPU's instructions and the driver's functions, in instructions.cpp.
+void call_model_for_instructions(Module &module) {
+  for (Function &function : make_early_inc_range(module)) {
+    StringRef name = function.getName();
+    if (!function.isDeclaration() ||
+        !(name.consume_front("llvm.nvvm.") || is_contained({"malloc", "free", "vprintf"}, name)))
+      continue;
+    FunctionCallee model = module.getOrInsertFunction(("model." + name).str(), function.getFunctionType());
+    for (User *user : make_early_inc_range(function.users())) {
+      auto *call = cast<CallInst>(user);
+      call->setCalledFunction(model);
+      call->setAttributes({});
+      for (Use &argument : call->args())
+        if (argument->getType()->isIntegerTy(1))
+          call->addParamAttr(argument.getOperandNo(), Attribute::ZExt);
+      // The model tells barriers apart by the address that they return to.
+      call->setTailCallKind(CallInst::TCK_NoTail);
+      call->setCannotMerge();
+      call->setConvergent();
+    }
+  }
+}
+
+/// libdevice has single instructions as inline assembly. The model defines those as `model.ptx.MNEMONIC`.
+void call_model_for_assembly(Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *call = dyn_cast<CallInst>(&instruction);
+    if (!call || !call->isInlineAsm())
+      continue;
+    StringRef mnemonic = cast<InlineAsm>(call->getCalledOperand())->getAsmString().trim().split(' ').first;
+    // Longer sequences only reduce huge arguments of trigonometric functions.
+    if (mnemonic.starts_with("{"))
+      mnemonic = "sequence";
+    if (!mnemonic.empty())
+      call->setCalledFunction(
+          function.getParent()->getOrInsertFunction(("model.ptx." + mnemonic).str(), call->getFunctionType()));
+  }
+}
+
+void check_access(Instruction &access, Value *address, Value *size) {
+  Value *object = getUnderlyingObject(address);
+  if (auto *parameter = dyn_cast<Argument>(object);
+      isa<AllocaInst>(object) || (parameter && parameter->hasPointeeInMemoryValueAttr()))
+    return;
+  IRBuilder<> builder(&access);
+  auto check = access.getModule()->getOrInsertFunction("model.check_access", builder.getVoidTy(), builder.getPtrTy(),
+                                                       builder.getInt64Ty());
+  builder.CreateCall(check, {builder.CreateAddrSpaceCast(address, builder.getPtrTy()),
+                             builder.CreateZExt(size, builder.getInt64Ty())});
+}
+
+/// Has the model check each access to memory, and run other threads wherever one may be waiting for them.
+void watch_memory(Function &function) {
+  Module &module = *function.getParent();
+  for (Instruction *instruction : to_vector(make_pointer_range(instructions(function)))) {
+    IRBuilder<> builder(instruction);
+    auto size_of = [&](Type *type) { return builder.getInt64(module.getDataLayout().getTypeStoreSize(type)); };
+    auto *update = dyn_cast<AtomicRMWInst>(instruction);
+    if (Value *address = getLoadStorePointerOperand(instruction))
+      check_access(*instruction, address, size_of(getLoadStoreType(instruction)));
+    else if (update || isa<AtomicCmpXchgInst>(instruction))
+      check_access(*instruction, instruction->getOperand(0), size_of(instruction->getOperand(1)->getType()));
+    else if (auto *block = dyn_cast<MemIntrinsic>(instruction))
+      check_access(*instruction, block->getRawDest(), block->getLength());
+    if (auto *transfer = dyn_cast<MemTransferInst>(instruction))
+      check_access(*instruction, transfer->getRawSource(), transfer->getLength());
+
+    if (update || isa<AtomicCmpXchgInst>(instruction))
+      builder.CreateCall(module.getOrInsertFunction("model.count_atomic", builder.getVoidTy()));
+    bool polls = isa<LoadInst>(instruction) && (instruction->isAtomic() || instruction->isVolatile());
+    if (polls || isa<AtomicCmpXchgInst>(instruction) || (update && update->getOperation() == AtomicRMWInst::Xchg))
+      builder.CreateCall(module.getOrInsertFunction("model.give_way", builder.getVoidTy()));
+  }
+}
+
+/// Lists the shared variables as `.shared` and the others as `.variables`, in rows of address and size.
+void list_variables(Module &module) {
+  constexpr unsigned shared_space = 3, most_shared_memory = 256 << 10;
+  IRBuilder<> builder(module.getContext());
+  auto row = [&](Constant *start, uint64_t size) {
+    return ConstantStruct::getAnon({ConstantExpr::getPointerCast(start, builder.getPtrTy()), builder.getInt64(size)});
+  };
+  SmallVector<Constant *> shared, others;
+  SmallVector<GlobalVariable *> dynamic;
+  for (GlobalVariable &variable : module.globals()) {
+    bool is_shared = variable.getAddressSpace() == shared_space;
+    uint64_t size = module.getDataLayout().getTypeAllocSize(variable.getValueType());
+    if (is_shared && variable.isDeclaration())
+      dynamic.push_back(&variable);
+    else if (!variable.isDeclaration() && !variable.getName().starts_with("llvm.") && size)
+      (is_shared ? shared : others).push_back(row(&variable, size));
+  }
+  if (!dynamic.empty()) {
+    auto *type = ArrayType::get(builder.getInt8Ty(), most_shared_memory);
+    auto *memory = new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, Constant::getNullValue(type),
+                                      ".dynamic", nullptr, GlobalValue::NotThreadLocal, shared_space);
+    memory->setAlignment(Align(16));
+    for (GlobalVariable *variable : dynamic)
+      variable->replaceAllUsesWith(memory);
+    shared.push_back(row(memory, 0));
+  }
+  for (auto [name, rows] : {std::pair(".shared", shared), std::pair(".variables", others)}) {
+    rows.push_back(row(Constant::getNullValue(builder.getPtrTy()), 0));
+    Constant *list = ConstantStruct::getAnon(rows);
+    new GlobalVariable(module, list->getType(), true, GlobalValue::ExternalLinkage, list, name);
+  }
 }
 
 void describe_kernel(Function &kernel) {
@@ -105,7 +217,13 @@ int main(int argc, char **argv) {
   }
 
   StripDebugInfo(*module);
+  for (Function &function : make_early_inc_range(*module)) {
+    call_model_for_assembly(function);
+    watch_memory(function);
+  }
+  list_variables(*module);
   read_registers_from_memory(*module);
+  call_model_for_instructions(*module);
   for (Function &function : *module)
     if (function.hasKernelCallingConv() && !function.isDeclaration())
       describe_kernel(function);
