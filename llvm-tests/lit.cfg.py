@@ -20,12 +20,13 @@ cuda13 = tools / "cuda13/nvidia/cu13"
 if not (cuda13 / "bin/ptxas").exists():
     lit_config.fatal(f"there is no CUDA toolkit in {tools}; run scripts/set-up")
 
-# The model runtime and a link to the command under test go here, and the folder goes on PATH.
+# The model runtime and links to the commands under test go here, and the folder goes on PATH.
 built = root / "target/model"
 subprocess.run(["make", "-s", "-j2", "-C", tests / "model", f"OUT={built}"], check=True)
 fatlink = Path(os.environ.get("FATLINK", root / "target/debug/fatlink")).resolve()
-(built / "fatlink").unlink(missing_ok=True)
-(built / "fatlink").symlink_to(fatlink)
+for name, command in {"fatlink": fatlink, "cuf-to-ir": fatlink.with_name("cuf-to-ir")}.items():
+    (built / name).unlink(missing_ok=True)
+    (built / name).symlink_to(command)
 
 config.name = "fatlink"
 config.test_format = BashTest()

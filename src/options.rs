@@ -135,7 +135,7 @@ pub struct Options {
     pub no_check: bool,
     /// Patterns, with `*` and `?`, for the kernels and variables that the comparison leaves out.
     pub allow_missing: Vec<String>,
-    /// Supply the functions of flang's CUDA runtime that only forward to cudart.
+    /// Link in what the units use of fatlink's runtime for CUDA Fortran.
     pub builtin_cuf_runtime: bool,
     /// The CUDA toolkit; with none, `CUDA_PATH` and then `PATH` are searched.
     pub cuda_path: Option<PathBuf>,

@@ -16,6 +16,7 @@ Command = Sequence[str | Path]
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).parent / "programs"
+CUF_TO_IR = Path(os.environ["FATLINK"]).with_name("cuf-to-ir")
 CACHE = ROOT / "target/bench"
 TOOLKIT = Path(os.environ["FATLINK_TOOLS"]) / "cuda13/nvidia/cu13"
 
@@ -100,7 +101,7 @@ def fortran_unit(count: int) -> Unit:
     def build(folder: Path) -> None:
         (folder / "unit.cuf").write_text(source)
         for stem, options in [("host", []), ("registered", ["--constructor"])]:
-            run(ROOT / "fortran/cuf-to-ir", "unit.cuf", "-o", stem, *options, folder=folder)
+            run(CUF_TO_IR, "unit.cuf", "-o", stem, *options, folder=folder)
             run("llvm-as", f"{stem}.ll", folder=folder)
         run("llc", "-mcpu=sm_80", "host.dev.ll", "-o", "code", folder=folder)
         pack(folder, [("ptx", "80", "code")], "--compress=false")

@@ -85,7 +85,7 @@ pub struct LinkArguments {
     /// Make one unit of a larger program, to be device-linked later
     #[arg(long)]
     rdc: bool,
-    /// Supply the functions of flang's CUDA runtime that only forward to cudart
+    /// Link in what the units use of fatlink's runtime for CUDA Fortran
     #[arg(long)]
     builtin_cuf_runtime: bool,
     /// An architecture for device IR that names none, such as sm_90; may be repeated

@@ -2,12 +2,13 @@
 //!
 //! `request` glances at the arguments, so that other commands cost nothing. For the rest, `job_list` asks
 //! clang what it would run, `plan` puts fatlink's steps among those jobs, and `execute` runs them
-//! side by side. `link_line` adds the device link to a link command.
+//! side by side. `link_line` adds the device link to a link command. `flang` takes flang's commands.
 
 mod cc1;
 pub mod ccache;
 mod device_code;
 mod execute;
+mod flang;
 mod header;
 mod host_code;
 mod job;
@@ -41,6 +42,9 @@ use std::process::{Command, ExitCode, ExitStatus};
 type Handled = Result<ExitCode, &'static str>;
 
 pub fn run(command: &[OsString], options: &Options) -> Result<ExitCode> {
+    if let Some(code) = flang::run(command, options)? {
+        return Ok(code);
+    }
     let handled = match Request::read(command, options.device_link.forced_with.is_some()) {
         Ok(request) => handle(&request, command, options)?,
         Err(reason) => Err(reason),

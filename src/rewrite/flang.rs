@@ -26,7 +26,7 @@ pub fn rewrite_constructors<'c>(
 ) -> bool {
     take_over_constructors(ir, facts, module);
     let initialises_itself = move_initialisation(ir, facts, module, options.managed_init);
-    register_allocators(ir, facts, module.priority, options.builtin_cuf_runtime);
+    register_allocators(ir, facts, module.priority);
     initialises_itself
 }
 
@@ -94,15 +94,11 @@ fn move_initialisation<'c>(
     !init_calls.is_empty()
 }
 
-fn register_allocators(ir: &Ir<'_>, facts: &Facts<'_>, priority: u16, has_builtin_runtime: bool) {
-    let existing = calls(ir, "RegisterAllocator");
-    if facts.has_allocatables && existing.is_empty() {
+fn register_allocators(ir: &Ir<'_>, facts: &Facts<'_>, priority: u16) {
+    if facts.has_allocatables && calls(ir, "RegisterAllocator").is_empty() {
         let builder = Builder::new_function(ir, ALLOCATOR_CONSTRUCTOR, ir.void().function(&[]));
         builder.call_named(ir.void(), "_FortranACUFRegisterAllocator", &[]);
         ir.add_constructor(priority, builder.finish());
-    } else if !facts.has_allocatables && has_builtin_runtime {
-        // flang always calls it, and only the real runtime has it.
-        existing.into_iter().filter(|call| call.is_unused()).for_each(Value::erase);
     }
 }
 

@@ -5,7 +5,7 @@ mod contraction;
 mod nvidia;
 pub mod spirv;
 
-pub use nvidia::is_in_device_runtime;
+pub use nvidia::{find_cuda_library, is_in_device_runtime, major_cuda_archs};
 pub use spirv::TRIPLE as SPIRV_TRIPLE;
 
 use super::{ListedImage, Tools};

@@ -161,22 +161,33 @@ pub fn is_in_device_runtime(name: &str) -> bool {
     name.starts_with("cuda") || name.starts_with("__cuda")
 }
 
-fn device_runtime(tools: &Tools<'_>) -> Result<PathBuf> {
-    let nvlink = PathBuf::from(command("nvlink", "dynamic parallelism", tools)?.get_program());
+/// The names of `Toolchain::default_archs`.
+pub fn major_cuda_archs(tools: &Tools<'_>) -> Result<Vec<String>> {
+    Ok(Nvidia.default_archs(tools)?.iter().map(Arch::to_string).collect())
+}
+
+/// The first of these libraries that the toolkit has.
+pub fn find_cuda_library(names: &[&str], tools: &Tools<'_>) -> Option<PathBuf> {
+    let nvlink = find("nvlink", tools)?;
     let places = [std::fs::canonicalize(&nvlink).unwrap_or_default(), nvlink];
     let roots = places.iter().filter_map(|tool| tool.ancestors().nth(2));
-    let mut candidates =
-        roots.flat_map(|root| HOST.library_folders().map(|folder| root.join(folder).join("libcudadevrt.a")));
+    let folders = roots.flat_map(|root| HOST.library_folders().map(|folder| root.join(folder)));
+    folders.flat_map(|folder| names.iter().map(move |name| folder.join(name))).find(|path| path.is_file())
+}
+
+fn device_runtime(tools: &Tools<'_>) -> Result<PathBuf> {
     let missing =
         Diagnostic::new("the device code calls the CUDA runtime, and the toolkit has no libcudadevrt.a");
-    candidates.find(|path| path.is_file()).ok_or(Error::Tool(vec![missing]))
+    find_cuda_library(&["libcudadevrt.a"], tools).ok_or(Error::Tool(vec![missing]))
 }
 
 fn assemble(ptx: &ListedImage, relocatable: bool, step: Step<'_>) -> Result<ListedImage> {
     let Step { arch, tools, .. } = step;
     let (text, origin) = (ptx.image.contents()?, ptx.image.file());
     let (input, output) = (step.file_name("ptx"), step.file_name("cubin"));
-    tools.write(&input, &text)?;
+    // LLVM names source files in comments, and ptxas takes nothing but ASCII even there.
+    let ascii = text.contents()?.iter().map(|&byte| if byte.is_ascii() { byte } else { b'?' }).collect();
+    tools.write(&input, &Blob::new(origin, ascii))?;
     let mut ptxas = command("ptxas", origin, tools)?;
     ptxas.args(["-m64", "-arch", &arch.to_string(), &input, "-o", &output]).args(relocatable.then_some("-c"));
     // As clang does: ptxas cannot optimise code with full debug information.

@@ -234,9 +234,15 @@ pub(super) fn identify<'c>(ir: &Ir<'c>, catalogue: &[Listing], rows: &mut Rows<'
             variables.to_lower.push(variable);
         }
         if !registered.contains(&variable.name()) {
-            let entry = entry_named_as(ir, variable, kind, ir.size_of(variable.value_type()))?;
-            let constant = (variable.ty().address_space() != 0).then_some(true);
-            rows.add(Row::new(Entry { constant, ..entry }, variable));
+            rows.add(Row::new(
+                entry_named_as(ir, variable, kind, ir.size_of(variable.value_type()))?,
+                variable,
+            ));
+        }
+        // cuf-to-ir's constant variables are plain ones on the host, and flang's have an address space.
+        if let Some(entry) = rows.entry_mut(variable) {
+            let is_constant = variable.ty().address_space() != 0;
+            entry.constant = is_constant.then_some(true).or(symbol.and_then(|symbol| symbol.constant));
         }
     }
     unconverted::refuse_kernels(ir, rows.as_slice())?;

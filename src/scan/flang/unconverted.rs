@@ -62,6 +62,6 @@ fn has_fortran_body(function: Value<'_>) -> bool {
 fn refuse(ir: &Ir<'_>, sign: &str) -> Result<()> {
     Err(Diagnostic::new(format!("{}: flang's CUDA passes have not run on this unit", ir.name))
         .note(sign)
-        .help("`flang -x cuda` alone leaves kernels as host functions; compile with fortran/cuf-to-ir")
+        .help("`flang -x cuda` alone leaves kernels as host functions; compile with `fatlink cc flang` or cuf-to-ir")
         .into())
 }
