@@ -11,14 +11,29 @@ struct Access {
   bool isUnknown = false;
 };
 
+void addAccesses(Value address, SmallVector<Access> &accesses);
+bool readsBeforeWriting(Region &body, ArrayRef<Access> accesses);
+
+/// Without an intent, the callee's body tells, if it is in this unit and writes the argument.
+Access accessByBody(fir::CallOp call, func::FuncOp callee, unsigned index) {
+  static SetVector<Operation *> callers;
+  SmallVector<Access> inner;
+  if (!callee.isExternal() && callers.insert(callee)) {
+    addAccesses(callee.getArgument(index), inner);
+    callers.pop_back();
+  }
+  if (llvm::none_of(inner, [](Access access) { return access.writes; }))
+    return {call, false, false, true};
+  return {call, readsBeforeWriting(callee.getBody(), inner), true};
+}
+
 Access accessByCall(fir::CallOp call, unsigned index) {
   auto callee =
       call.getCallee() ? SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(call, *call.getCallee()) : nullptr;
-  auto intent =
-      callee && index < callee.getNumArguments() ? callee.getArgAttrOfType<StringAttr>(index, intentAttr) : nullptr;
-  if (!intent)
+  if (!callee || index >= callee.getNumArguments())
     return {call, false, false, true};
-  return {call, intent != "out", intent != "in"};
+  auto intent = callee.getArgAttrOfType<StringAttr>(index, intentAttr);
+  return intent ? Access{call, intent != "out", intent != "in"} : accessByBody(call, callee, index);
 }
 
 void addAccesses(Value address, SmallVector<Access> &accesses) {
@@ -201,6 +216,12 @@ private:
     return isa<fir::IfOp>(op) ? open > 0 : !writes.contains(&op);
   }
 };
+
+bool readsBeforeWriting(Region &body, ArrayRef<Access> accesses) {
+  ExposedReads exposed(accesses);
+  exposed.visit(body);
+  return exposed.first != nullptr;
+}
 
 } // namespace
 
