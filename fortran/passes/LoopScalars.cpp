@@ -12,7 +12,7 @@ struct Access {
 };
 
 void addAccesses(Value address, SmallVector<Access> &accesses);
-bool readsBeforeWriting(Region &body, ArrayRef<Access> accesses);
+Operation *firstExposedRead(Region &body, ArrayRef<Access> accesses);
 
 /// Without an intent, the callee's body tells, if it is in this unit and writes the argument.
 Access accessByBody(fir::CallOp call, func::FuncOp callee, unsigned index) {
@@ -24,7 +24,7 @@ Access accessByBody(fir::CallOp call, func::FuncOp callee, unsigned index) {
   }
   if (llvm::none_of(inner, [](Access access) { return access.writes; }))
     return {call, false, false, true};
-  return {call, readsBeforeWriting(callee.getBody(), inner), true};
+  return {call, firstExposedRead(callee.getBody(), inner) != nullptr, true};
 }
 
 Access accessByCall(fir::CallOp call, unsigned index) {
@@ -217,10 +217,10 @@ private:
   }
 };
 
-bool readsBeforeWriting(Region &body, ArrayRef<Access> accesses) {
+Operation *firstExposedRead(Region &body, ArrayRef<Access> accesses) {
   ExposedReads exposed(accesses);
   exposed.visit(body);
-  return exposed.first != nullptr;
+  return exposed.first;
 }
 
 } // namespace
@@ -258,9 +258,7 @@ Operation *findCarriedRead(cuf::KernelOp loop, hlfir::DeclareOp variable) {
   SmallVector<Access> accesses = accessesIn(loop, variable);
   if (llvm::none_of(accesses, [](Access access) { return access.writes; }))
     return nullptr;
-  ExposedReads exposed(accesses);
-  exposed.visit(loop.getRegion());
-  return exposed.first;
+  return firstExposedRead(loop.getRegion(), accesses);
 }
 
 bool isReadAfter(cuf::KernelOp loop, hlfir::DeclareOp variable, DominanceInfo &dominance) {

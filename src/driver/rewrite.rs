@@ -97,10 +97,11 @@ fn group<'c>(
 
 /// They go to the group's first unit, as if its source had marked them.
 fn add_unnamed_managed(units: &mut [Unit<'_>], catalogue: &[Listing]) {
+    let Some(first) = units.iter().position(|unit| !unit.scan.is_finished()) else { return };
     let rows = units.iter().flat_map(|unit| &unit.identified.rows);
-    let named: HashSet<_> = rows.map(|row| row.entry.name.clone()).collect();
-    let Some(unit) = units.iter_mut().find(|unit| !unit.scan.is_finished()) else { return };
-    let added = rewrite::add_unnamed_managed(&unit.ir, catalogue, |name| named.contains(name));
+    let named: HashSet<_> = rows.map(|row| row.entry.name.as_str()).collect();
+    let added = rewrite::add_unnamed_managed(&units[first].ir, catalogue, |name| named.contains(name));
+    let unit = &mut units[first];
     unit.scan.managed.marked.extend(added.iter().map(|row| row.key));
     unit.identified.rows.extend(added);
 }

@@ -53,6 +53,11 @@ pub fn writes_reports(job: &Job) -> bool {
     REPORTS.iter().any(|option| job.joined(option).is_some())
 }
 
+pub fn remove_action_and_output(job: &mut Job) {
+    job.arguments.retain(|argument| ACTIONS.iter().all(|(action, _)| argument != action));
+    job.take("-o");
+}
+
 /// The job up to its code generator, with bitcode going to `path`.
 pub fn up_to_code_generator(job: &Job, path: &Path) -> Job {
     let mut job = job.clone();
@@ -61,9 +66,8 @@ pub fn up_to_code_generator(job: &Job, path: &Path) -> Job {
         job.remove_starting_with("-ffat-lto-objects");
         job.remove_starting_with("-flto=");
     }
-    job.arguments.retain(|argument| ACTIONS.iter().all(|(action, _)| argument != action));
+    remove_action_and_output(&mut job);
     job.take("-split-dwarf-output");
-    job.take("-o");
     // The order of uses steers the passes that follow.
     job.add(["-emit-llvm-bc".as_ref(), "-emit-llvm-uselists".as_ref(), "-o".as_ref(), path]);
     job
@@ -84,6 +88,7 @@ pub fn up_to_optimiser(job: &Job, path: &Path) -> Job {
 /// and side files record.
 pub fn from_optimiser(job: &Job, overlay: &Path, output: &Path) -> Job {
     let mut job = job.clone();
+    job.add(dataflow_lists(&job));
     let done_with = ["-x", "-o", "-dependency-file", "-header-include-file", "-serialize-diagnostic-file"];
     for option in done_with.into_iter().chain(["-mlink-bitcode-file", "-mlink-builtin-bitcode"]) {
         job.take(option);
@@ -96,7 +101,6 @@ pub fn from_optimiser(job: &Job, overlay: &Path, output: &Path) -> Job {
             *argument = OsString::from_iter(["-W".as_ref(), group]);
         }
     }
-    job.add(dataflow_lists(&job));
     let input = job.arguments.pop();
     let added = ["-ivfsoverlay".as_ref(), overlay, "-o".as_ref(), output, "-x".as_ref(), "ir".as_ref()];
     job.arguments.extend(added.into_iter().map(OsString::from).chain(input));

@@ -96,7 +96,7 @@ fn version_in(line: &str) -> Option<(u32, u32)> {
 }
 
 /// The jobs, and all other lines.
-fn parse(mut text: &[u8]) -> Option<(Vec<Job>, Vec<&[u8]>)> {
+pub fn parse(mut text: &[u8]) -> Option<(Vec<Job>, Vec<&[u8]>)> {
     let (mut jobs, mut messages) = (Vec::new(), Vec::new());
     while let Some(line) = text.split_inclusive(|&byte| byte == b'\n').next() {
         if line.starts_with(b" \"") {

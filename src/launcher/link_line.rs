@@ -15,7 +15,7 @@ use crate::support::console;
 use crate::support::error::{Error, Result};
 use crate::support::jobs::Jobs;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Relocations reach 2 GiB. Images of half that leave the other half to code and data.
 const HUGE_BYTES: u64 = 1 << 30;
@@ -62,8 +62,7 @@ impl LinkLine {
         let mut additions = Vec::new();
         if self.needs_device_link {
             let object = scratch.path().join("device-link.o");
-            let further = options.device_link.forced_with.iter().flatten();
-            self.link_device_code(further, link_options::of(command, options), jobs, &object)?;
+            self.link_device_code(link_options::of(command, options), jobs, &object)?;
             leave_device_code_alone(&mut self.job);
             self.files.extend(link_inputs::examine(object.clone()));
             additions.push(object.into());
@@ -81,13 +80,8 @@ impl LinkLine {
         Ok(self.job)
     }
 
-    fn link_device_code<'a>(
-        &'a self,
-        further: impl Iterator<Item = &'a PathBuf>,
-        options: Options,
-        jobs: &Jobs,
-        object: &Path,
-    ) -> Result<()> {
+    fn link_device_code(&self, options: Options, jobs: &Jobs, object: &Path) -> Result<()> {
+        let further = options.device_link.forced_with.iter().flatten();
         let group = self.files.iter().map(|file| &file.path).chain(further).fold(Group::new(), Group::host);
         let link = Link::new(options).group(group);
         console::warnings(&link.write_within(object, jobs)?.warnings);

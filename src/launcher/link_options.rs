@@ -23,7 +23,7 @@ pub fn of(command: &Job, options: &Options) -> Options {
         command.own_words().filter(|&word| word == "--offload-compress" || word == "--no-offload-compress");
     let level = command.joined("--offload-compression-level=").and_then(|level| level.to_str()?.parse().ok());
     let device_link = DeviceLinkOptions {
-        forced_with: None,
+        forced_with: options.device_link.forced_with.clone(),
         llvm: command.values("-mllvm").map(text).collect(),
         ptxas: command.values("-Xcuda-ptxas").map(text).collect(),
         ptx: architectures_with_ptx(command),

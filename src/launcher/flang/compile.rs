@@ -6,23 +6,20 @@ use crate::api::Link;
 use crate::device::{self, Tools};
 use crate::driver::Group;
 use crate::launcher::job::Job;
-use crate::launcher::{cc1, exit_code, older_clang};
+use crate::launcher::{cc1, exit_code, job_list, older_clang};
 use crate::options::{Emit, Options};
 use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::input::Input;
 use crate::support::jobs::Jobs;
-use crate::support::{console, output, process, words};
+use crate::support::{console, output, process};
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 const LOWERING: &str = "cuf-to-ir";
-
-/// What tells flang's front end where to stop. cuf-to-ir chooses that itself.
-const ACTIONS: &[&str] = &["-fc1", "-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc", "-fsyntax-only"];
 
 pub struct Compiler<'a> {
     pub command: &'a FlangCommand,
@@ -111,16 +108,12 @@ impl Compiler<'_> {
         let mut question = job.clone();
         question.arguments.insert(0, "-###".into());
         let answer = process::run(&mut question.command(self.scratch)?, false)?;
-        let mut front_end = None;
-        for line in answer.stderr.split_inclusive(|&byte| byte == b'\n') {
-            if line.starts_with(b" \"") && front_end.is_none() {
-                front_end = words::split_line(line).ok().map(|(words, _)| words);
-            } else if self.is_worth_showing(&String::from_utf8_lossy(line)) {
-                std::io::stderr().write_all(line).map_err(Error::io("write", "standard error"))?;
-            }
+        let (jobs, messages) = job_list::parse(&answer.stderr).unwrap_or_default();
+        for line in messages.into_iter().filter(|line| self.is_worth_showing(&String::from_utf8_lossy(line)))
+        {
+            std::io::stderr().write_all(line).map_err(Error::io("write", "standard error"))?;
         }
-        let job = |mut words: Vec<OsString>| Job { program: words.remove(0), arguments: words };
-        Ok(front_end.filter(|_| answer.status.success()).map(job))
+        Ok(jobs.into_iter().next().filter(|_| answer.status.success()))
     }
 
     /// What one source does not use, the link may.
@@ -162,8 +155,9 @@ impl Compiler<'_> {
             .args(self.options.cuda_path.iter().flat_map(|path| [OsStr::new("--cuda-path"), path.as_ref()]));
 
         let mut options = front_end.clone();
-        options.take("-o");
-        options.arguments.retain(|word| ACTIONS.iter().all(|action| word != action));
+        // cuf-to-ir chooses itself where the front end stops.
+        cc1::remove_action_and_output(&mut options);
+        options.arguments.retain(|word| word != "-fc1" && word != "-fsyntax-only");
         // cuf-to-ir's own default is -O2.
         command.arg("-O0").args(options.arguments);
         Ok(command)
