@@ -38,6 +38,7 @@
 
 mod abi;
 mod api;
+mod cache;
 mod check;
 pub mod cli;
 mod cpu;

@@ -1,7 +1,9 @@
 //! What a link can be told.
 
+use crate::cache::Cache;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The priority of the registration constructor when none is chosen.
 pub const DEFAULT_PRIORITY: u16 = 200;
@@ -148,6 +150,14 @@ pub struct Options {
     /// Print each external command to standard error.
     pub verbose: bool,
     pub(crate) device_link: DeviceLinkOptions,
+    /// Only the launcher has one.
+    pub(crate) cache: Option<Arc<Cache>>,
+}
+
+impl Options {
+    pub(crate) fn cache(&self) -> Option<&Cache> {
+        self.cache.as_deref().filter(|cache| cache.is_usable())
+    }
 }
 
 /// What a compiler's link command asks of the device link.

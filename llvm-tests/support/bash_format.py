@@ -1,4 +1,4 @@
-"""A lit format that runs a test's RUN lines as one strict bash script, in an empty folder of its own.
+"""A lit format that runs a test's RUN lines as one strict bash script, with an empty folder and cache of its own.
 
 lit's own format joins the lines with &&, which switches `set -e` off inside loops.
 """
@@ -17,8 +17,9 @@ class BashTest(formats.FileBasedTest):
         if isinstance(lines, Test.Result):
             return lines
         parent, base = TestRunner.getTempPaths(test)
-        folder = Path(base + ".dir")
-        shutil.rmtree(folder, ignore_errors=True)
+        folder, cache = Path(base + ".dir"), Path(base + ".cache")
+        for old in [folder, cache]:
+            shutil.rmtree(old, ignore_errors=True)
         folder.mkdir(parents=True)
 
         substitutions = TestRunner.getDefaultSubstitutions(test, parent, str(folder / "t"))
@@ -30,9 +31,11 @@ class BashTest(formats.FileBasedTest):
             status = subprocess.call(
                 ["timeout", "--foreground", "30m", "bash", "-euxo", "pipefail", "-c", script],
                 cwd=folder,
-                env=test.config.environment,
+                env={**test.config.environment, "FATLINK_CACHE_DIR": str(cache)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
             )
+        if not status:
+            shutil.rmtree(cache, ignore_errors=True)
         return Test.Result(Test.FAIL if status else Test.PASS, f"In {folder}:\n{log.read_text(errors='replace')}")

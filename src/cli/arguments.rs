@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 
 const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
        fatlink inspect [OPTIONS] FILE...
-       fatlink cc [OPTIONS] COMPILER ARG...";
+       fatlink cc [OPTIONS] COMPILER ARG...
+       fatlink cache [--clear] [--json]";
 
 const NOTES: &str = "A run of hosts and the run of --device options after it form one runtime module.
 Files are recognised by content; - is standard input; @FILE reads arguments from a file.
@@ -43,11 +44,16 @@ pub enum Command {
         /// Also give the device link to `ar` and to a partial link; FILE is a further input of it
         #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, action = ArgAction::Append)]
         device_link: Option<Vec<PathBuf>>,
+        /// Neither read nor write the cache; FATLINK_NO_CACHE=1 does the same
+        #[arg(long)]
+        no_cache: bool,
         /// The compiler and its usual arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
         #[arg(value_hint = ValueHint::CommandWithArguments)]
         command: Vec<OsString>,
     },
+    /// Show what the cache of `fatlink cc` holds and has saved, or clear it
+    Cache(super::cache::Args),
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! The `fatlink` command: one user of the crate.
 
 mod arguments;
+mod cache;
 mod groups;
 
 use crate::api::Link;
@@ -41,11 +42,13 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     prepare_process()?;
     match (arguments.command, &arguments.link.output) {
-        (Some(Command::Cc { common, device_link, command }), _) => {
+        (Some(Command::Cc { common, device_link, no_cache, command }), _) => {
             let mut options = common.options();
             options.device_link.forced_with = device_link;
+            options.cache = cache::for_launcher(no_cache, options.verbose)?;
             return launcher::run(&command, &options);
         }
+        (Some(Command::Cache(arguments)), _) => cache::run(&arguments)?,
         (Some(Command::Inspect(arguments)), _) => inspect::run(&arguments)?,
         (None, Some(output)) => link(&arguments.link, &matches, output)?,
         (None, None) => print(&arguments.print)?,

@@ -2,6 +2,7 @@
 
 use super::toolchain::{Step, Toolchain, spirv};
 use super::{ListedImage, Tools};
+use crate::cache::Kind;
 use crate::image::{Arch, Binding, Format, SymbolKind, Vendor};
 use crate::llvm::demangle;
 use crate::support::error::{Diagnostic, Error, Result};
@@ -122,7 +123,7 @@ fn link_with(
     command.args(options).args(files.iter().map(|(name, _)| name)).args(["-o", &output]);
     command.args(toolchain.libraries(&unresolved.iter().map(|&(name, _)| name).collect::<Vec<_>>(), step)?);
     tools
-        .run(command, &format!("the device link for {arch} failed"), &files)
+        .run(command, Kind::DeviceLink, &format!("the device link for {arch} failed"), &files)
         .map_err(|error| explain(error, &unresolved, arch))?;
     let linked = ListedImage::from_output(tools.read(&output)?, &origin, arch)?;
     refuse_lost_kernels(inputs, &linked, arch)?;

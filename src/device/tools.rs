@@ -3,6 +3,7 @@
 //! They run in a folder of their own, on files with plain, numbered names. So no path of the user's
 //! meets their option parsers, or ends up in the command line that NVIDIA's tools record in a cubin.
 
+use crate::cache::{Kind, Tool};
 use crate::image::Arch;
 use crate::llvm::demangle;
 use crate::options::Options;
@@ -10,7 +11,6 @@ use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::jobs::Jobs;
-use crate::support::process;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -55,11 +55,23 @@ impl<'a> Tools<'a> {
         Blob::open(&self.folder()?.join(name))
     }
 
-    /// Runs a tool in the working folder. `files` says which input each file there stands for.
-    pub fn run(&self, mut command: Command, failure: &str, files: &[(String, &str)]) -> Result<()> {
-        let output = process::run(command.current_dir(self.folder()?), self.options.verbose)?;
+    /// Runs a tool in the working folder, where it writes the file after `-o`. `files` says which input each
+    /// file there stands for.
+    pub fn run(
+        &self,
+        mut command: Command,
+        kind: Kind,
+        failure: &str,
+        files: &[(String, &str)],
+    ) -> Result<()> {
+        let temporary = &self.folder()?;
+        let output =
+            temporary.join(command.get_args().skip_while(|&word| word != "-o").nth(1).unwrap_or_default());
+        let tool = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+        command.current_dir(temporary);
+        let output =
+            Tool { command, kind, output, temporary }.run(self.options.cache(), self.options.verbose)?;
         let text = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-        let tool = Path::new(command.get_program()).file_name().unwrap_or_default().display();
         let lines = text
             .lines()
             .filter(|line| !line.trim().is_empty())

@@ -6,7 +6,7 @@ mod stream;
 
 pub use embed::{Embedded, fill};
 
-use crate::llvm::{Ir, Machine};
+use crate::llvm::{Ir, Machine, Value};
 use crate::options::{Codegen, Emit};
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::{Diagnostic, Result};
@@ -21,6 +21,8 @@ pub struct Output {
 /// Registered IR for another compiler, and the images that its output still lacks.
 pub struct Draft {
     pub bitcode: Vec<u8>,
+    /// The text of all its inline assembly.
+    pub assembly: Vec<u8>,
     sections: Vec<stream::Section>,
 }
 
@@ -28,7 +30,11 @@ impl Draft {
     /// Images stay outside the bitcode only if a plain object will be made of it.
     pub fn of(ir: &Ir<'_>, embedded: Vec<Embedded>, is_for_object: bool) -> Result<Self> {
         let sections = embed::place(ir, embedded, is_for_object)?;
-        Ok(Self { bitcode: ir.to_exact_bitcode(), sections })
+        let mut assembly = ir.module_assembly().to_vec();
+        for instruction in ir.functions().flat_map(Value::instructions) {
+            assembly.extend(instruction.inline_assembly().unwrap_or_default());
+        }
+        Ok(Self { bitcode: ir.to_exact_bitcode(), assembly, sections })
     }
 
     /// What the compiler has made of the bitcode, with the images.

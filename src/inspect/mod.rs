@@ -11,7 +11,7 @@ mod require;
 mod selection;
 mod summary;
 mod symbols;
-mod text;
+pub(crate) mod text;
 
 use crate::abi::exemptions::Exemptions;
 use crate::image::Arch;

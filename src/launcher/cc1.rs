@@ -3,6 +3,8 @@
 use super::job::{Job, strip_prefix};
 use crate::image::Arch;
 use crate::options::Emit;
+use bstr::ByteSlice;
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -18,6 +20,17 @@ const ACTIONS: [(&str, Emit); 4] = [
 /// Files that describe a whole compile, which neither half could write.
 const REPORTS: &[&str] = &["-ftime-trace=", "-stats-file="];
 
+const RECORD_FILE_NAMES: &[&str] = &[
+    "-Rpass",
+    "-coverage-",
+    "-debug-info-kind=",
+    "-fmacro-prefix-map=",
+    "-fprofile-",
+    "-fsanitize",
+    "-fxray-",
+    "-opt-record-file",
+];
+
 /// What the job writes, if that is code.
 pub fn form(job: &Job) -> Option<Emit> {
     let (_, form) = ACTIONS.into_iter().find(|(action, _)| job.has(action))?;
@@ -26,9 +39,7 @@ pub fn form(job: &Job) -> Option<Emit> {
 
 /// Whether the job writes an object that holds no copy of its IR.
 pub fn makes_plain_object(job: &Job) -> bool {
-    form(job) == Some(Emit::Object)
-        && !job.has("-ffat-lto-objects")
-        && job.joined("-fembed-bitcode").is_none()
+    form(job) == Some(Emit::Object) && !keeps_ir(job)
 }
 
 fn targets(job: &Job, start: &str) -> bool {
@@ -47,6 +58,40 @@ pub fn architecture(job: &Job) -> Option<Arch> {
         job.value("-target-cpu")?.to_str()?,
         job.values("-target-feature").filter_map(OsStr::to_str),
     )
+}
+
+/// What cc1 calls its side in diagnostics.
+pub fn target_name(job: &Job) -> &str {
+    let gpu = job.value("-target-cpu").and_then(OsStr::to_str).unwrap_or_default();
+    if job.has("-fcuda-is-device") { gpu } else { "host" }
+}
+
+/// Whether the job's output holds IR.
+pub fn keeps_ir(job: &Job) -> bool {
+    !matches!(form(job), Some(Emit::Object | Emit::Assembly))
+        || job.has("-ffat-lto-objects")
+        || job.joined("-fembed-bitcode").is_some()
+}
+
+/// Whether the job's debug information holds more than lines: `using` declarations, or checksums of files.
+pub fn describes_declarations(job: &Job) -> bool {
+    let has_only_lines = |kind| strip_prefix(kind, "line-").is_some() && targets_nvidia(job);
+    job.joined("-debug-info-kind=").is_some_and(|kind| !has_only_lines(kind))
+}
+
+/// Whether the job records the names of headers, or acts on them, other than as a program asks.
+pub fn records_file_names(job: &Job) -> bool {
+    RECORD_FILE_NAMES.iter().any(|option| job.joined(option).is_some())
+}
+
+/// Textual IR without the numbers of `!srcloc`, which count the bytes of all that the front end has read.
+pub fn without_source_offsets(ir: &[u8]) -> Vec<u8> {
+    const USE: &str = "!srcloc ";
+    let node = |text| ByteSlice::fields_with(text, |it| it.is_ascii_whitespace() || it == ',').next();
+    let offsets: HashSet<_> = ir.find_iter(USE).filter_map(|at| node(&ir[at + USE.len()..])).collect();
+    let is_offset =
+        |line| <[u8]>::starts_with(line, b"!") && node(line).is_some_and(|node| offsets.contains(node));
+    ir.lines_with_terminator().filter(|line| !is_offset(line)).collect::<Vec<_>>().concat()
 }
 
 pub fn writes_reports(job: &Job) -> bool {
@@ -95,16 +140,20 @@ pub fn from_optimiser(job: &Job, overlay: &Path, output: &Path) -> Job {
     }
     ["-fembed-offload-object="].iter().chain(REPORTS).for_each(|option| job.remove_starting_with(option));
     // Only the source's pragmas can tell whether a warning is an error; see `for_diagnostics`.
+    keep_warnings_from_failing(&mut job);
+    let input = job.arguments.pop();
+    let added = ["-ivfsoverlay".as_ref(), overlay, "-o".as_ref(), output, "-x".as_ref(), "ir".as_ref()];
+    job.arguments.extend(added.into_iter().map(OsString::from).chain(input));
+    job
+}
+
+pub fn keep_warnings_from_failing(job: &mut Job) {
     job.arguments.retain(|argument| argument != "-Werror");
     for argument in &mut job.arguments {
         if let Some(group) = strip_prefix(argument, "-Werror=") {
             *argument = OsString::from_iter(["-W".as_ref(), group]);
         }
     }
-    let input = job.arguments.pop();
-    let added = ["-ivfsoverlay".as_ref(), overlay, "-o".as_ref(), output, "-x".as_ref(), "ir".as_ref()];
-    job.arguments.extend(added.into_iter().map(OsString::from).chain(input));
-    job
 }
 
 /// DataFlowSanitizer's pass takes these lists from the language options, which clang does not read for IR.

@@ -44,6 +44,7 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
     ));
     // These do not change an object.
     let mut others = Vec::from_iter(options.jobs.map(|jobs| OsString::from(format!("--jobs={jobs}"))));
+    others.extend(options.cache.is_none().then(|| "--no-cache".into()));
     others.extend(options.verbose.then(|| "--verbose".into()));
     others.extend(options.cuda_path.iter().flat_map(|path| ["--cuda-path".into(), path.into()]));
     let arguments = ["cc"].into_iter().chain(settings.iter().map(String::as_str)).map(OsStr::new);

@@ -1,11 +1,13 @@
 //! Runs a plan's steps side by side, each as soon as its inputs exist, and reports in plan order.
 
+use super::exit_code;
+use super::front_end::FrontEnd;
 use super::host_code::{Finished, HostCode};
 use super::job::Job;
 use super::link_line::LinkLine;
 use super::plan::{Plan, Step, Work};
 use super::transcript::Transcript;
-use super::{exit_code, header};
+use crate::cache::{Kind, Tool};
 use crate::device;
 use crate::llvm::{self, Ir};
 use crate::lower::marks;
@@ -98,7 +100,7 @@ fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
             return (0..index).collect();
         }
         // To clang's own jobs a later writer is a coincidence: /dev/null.
-        let is_clangs = matches!(steps[index].work, Work::Run(_));
+        let is_clangs = matches!(steps[index].work, Work::Run(_) | Work::FrontEnd(_) | Work::Assemble(_));
         let counts = |&writer: &usize| writer < index || writer > index && !is_clangs;
         reads.iter().filter_map(|file| writers.get(file)).flatten().copied().filter(counts).collect()
     };
@@ -107,13 +109,13 @@ fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
 
 fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
     match work {
-        Work::Run(job) => {
+        Work::Run(job) | Work::FrontEnd(job) | Work::Assemble(job) => {
             let input_words = if job.is_cc1() && job.has("-x") { job.arguments.len() - 1 } else { 0 };
             let embedded = job.joined("-fembed-offload-object=");
             let reads = job.files().skip(input_words).chain(embedded).collect();
             (reads, job.outputs().chain(job.value("-dependency-file")).collect())
         }
-        Work::Dependencies { draft, output } => (vec![draft.as_ref()], vec![output.as_ref()]),
+        Work::Dependencies(file) => (vec![file.draft.as_ref()], vec![file.output.as_ref()]),
         Work::Ptx { ptx, host } => (vec![ptx.as_ref(), host.as_ref()], vec![ptx.as_ref()]),
         Work::HostCode(code) => {
             let devices = code.devices.iter().map(|device| device.path.as_ref());
@@ -124,13 +126,23 @@ fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
 }
 
 fn perform(step: &Step, plan: &Plan, command: &Job, jobs: &Jobs, scratch: &Scratch) -> Result<Outcome> {
-    let run = |job: &Job| process::run(&mut job.command(scratch)?, plan.options.verbose).map(Some);
+    let verbose = plan.options.verbose;
+    let run = |job: &Job| process::run(&mut job.command(scratch)?, verbose).map(Some);
     let ran = match &step.work {
         Work::Run(job) => run(job)?,
+        Work::FrontEnd(job) => match plan.options.cache() {
+            Some(cache) => Some(FrontEnd { job, cache, scratch, verbose }.run()?),
+            None => run(job)?,
+        },
+        Work::Assemble(job) => {
+            let (command, output) = (job.command(scratch)?, job.output());
+            let tool = Tool { command, kind: Kind::DeviceAssembly, output, temporary: scratch.path() };
+            Some(tool.run(plan.options.cache(), verbose)?)
+        }
         Work::HostLink(job) => {
             run(&LinkLine::read(job, jobs)?.complete(command, &plan.options, jobs, scratch)?)?
         }
-        Work::Dependencies { draft, output } => header::publish_dependencies(draft, output).map(|()| None)?,
+        Work::Dependencies(file) => file.publish().map(|()| None)?,
         Work::Ptx { ptx, host } => fix_up_ptx(ptx, host, &step.source).map(|()| None)?,
         Work::HostCode(code) => {
             let Finished { warnings, clang } = code.run(&plan.options, jobs, scratch)?;
@@ -174,7 +186,11 @@ fn report(step: &Step, outcome: &Outcome, transcript: &mut Transcript) -> Option
 }
 
 fn explain_failure(step: &Step, status: ExitStatus) {
-    let (Work::Run(job) | Work::HostLink(job) | Work::HostCode(HostCode { whole: job, .. })) = &step.work
+    let (Work::Run(job)
+    | Work::FrontEnd(job)
+    | Work::Assemble(job)
+    | Work::HostLink(job)
+    | Work::HostCode(HostCode { whole: job, .. })) = &step.work
     else {
         return;
     };

@@ -3,17 +3,14 @@
 //! clang reads the header under a fixed name that is mapped to the temporary copy, so diagnostics
 //! and debug information are the same in every run. Dependency files must not list even that name.
 
-use super::job::Job;
+use super::job::{Job, strip_prefix};
 use crate::abi::MANAGED_HEADER;
-use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Error, Result};
-use crate::support::output;
-use memchr::memmem;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-const NAME: &str = "/.fatlink/managed.h";
+pub const NAME: &str = "/.fatlink/managed.h";
 
 /// HIP's device side has clang's own attribute. Without `used`, which means nothing on a declaration, it
 /// would lack an inline or template variable that only host code names.
@@ -44,6 +41,11 @@ impl Header {
     }
 }
 
+/// The file that a job reads as the header.
+pub fn copy_in(job: &Job) -> Option<&Path> {
+    job.values("-remap-file").find_map(|pair| strip_prefix(strip_prefix(pair, NAME)?, ";")).map(Path::new)
+}
+
 /// Has a cc1 job read `copy` in the place of `name`.
 pub fn remap(job: &mut Job, name: &Path, copy: &Path) {
     job.add(["-remap-file".into(), OsString::from_iter([name.as_os_str(), ";".as_ref(), copy.as_os_str()])]);
@@ -61,32 +63,4 @@ pub fn marks() -> &'static str {
 pub fn guard() -> &'static str {
     let rest = &MANAGED_HEADER[MANAGED_HEADER.find("extern \"C\"").expect("the header has a guard")..];
     &rest[..rest.find("#endif").expect("the guard is conditional")]
-}
-
-/// Copies the dependency file that clang wrote to where the build expects it.
-pub fn publish_dependencies(draft: &Path, destination: &Path) -> Result<()> {
-    let text = without_header(Blob::open(draft)?.contents()?.into_owned());
-    output::write(destination, &Blob::new("dependencies", text).into())
-}
-
-fn without_header(mut text: Vec<u8>) -> Vec<u8> {
-    // The phony target of -MP; the prerequisite at the start of a line, then within one.
-    for mention in [format!("\n{NAME}:"), format!(" \\\n  {NAME}"), format!(" {NAME}")] {
-        if let Some(at) = memmem::find(&text, mention.as_bytes()) {
-            text.drain(at..at + mention.len());
-        }
-    }
-    text
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn dependencies_lose_the_header_and_its_phony_target() {
-        for text in ["a.o: a.cu @ b.h\n@:\nb.h:\n", "a.o: a.cu \\\n  @ b.h\nb.h:\n@:\n"] {
-            assert_eq!(without_header(text.replace('@', NAME).into()), b"a.o: a.cu b.h\nb.h:\n");
-        }
-    }
 }

@@ -2,7 +2,8 @@
 
 use super::device_code::DeviceFile;
 use super::job::Job;
-use super::{cc1, older_clang};
+use super::overlay::{self, First};
+use super::{cc1, older_clang, reuse};
 use crate::driver::{self, Group};
 use crate::options::{Emit, Options};
 use crate::support::blob::{Blob, Pieces};
@@ -46,7 +47,7 @@ impl HostCode {
         let run = |job: &Job| process::run(&mut job.command(scratch)?, options.verbose);
         let explain = || run(&cc1::for_diagnostics(&self.whole, &self.temporary("discarded")));
         let (contents, finished) = match self.generator {
-            Generator::Clang => self.through_clang(options, jobs, run, explain)?,
+            Generator::Clang => self.through_clang(options, jobs, scratch, run, explain)?,
             Generator::Fatlink => self.through_fatlink(options, jobs, explain)?,
         };
         if finished.clang.as_ref().is_none_or(|clang| clang.status.success()) {
@@ -59,6 +60,7 @@ impl HostCode {
         &self,
         options: &Options,
         jobs: &Jobs,
+        scratch: &Scratch,
         run: impl Fn(&Job) -> Result<Output>,
         explain: impl Fn() -> Result<Output>,
     ) -> Result<(Pieces, Finished)> {
@@ -72,7 +74,7 @@ impl HostCode {
         if split_dwarf.is_some() {
             rest.add(["-split-dwarf-output".as_ref(), new_dwarf.as_path()]);
         }
-        let mut ran = run(&rest)?;
+        let mut ran = reuse::host_compile(&self.whole, &rest, &draft, options.cache(), scratch, run)?;
         if !ran.stderr.is_empty() || cc1::writes_reports(&self.whole) {
             let explained = explain()?;
             if ran.status.success() || !explained.status.success() {
@@ -128,28 +130,13 @@ impl HostCode {
     /// Writes a file for `-ivfsoverlay`, with which clang reads this bitcode in the place of the job's input.
     fn show_as_input(&self, bitcode: &[u8]) -> Result<PathBuf> {
         let (registered, overlay) = (self.temporary("registered"), self.temporary("yaml"));
-        // clang completes a relative name itself, from `PWD`, which may lead through a symbolic link.
         let folder = self.whole.value("-working-directory").unwrap_or_default();
-        let name = Path::new(folder).join(self.whole.input());
-        let text = [
-            &br#"{"version": 0, "use-external-names": false, "roots": [{"type": "file", "name": "#[..],
-            &quoted(&name),
-            br#", "external-contents": "#,
-            &quoted(&registered),
-            b"}]}",
-        ];
-        for (path, bytes) in [(&registered, bitcode), (&overlay, &text.concat())] {
-            std::fs::write(path, bytes).map_err(Error::io("write", path.display()))?;
-        }
+        std::fs::write(&registered, bitcode).map_err(Error::io("write", registered.display()))?;
+        overlay::write(
+            &overlay,
+            First::Overlay,
+            &[(&Path::new(folder).join(self.whole.input()), &registered)],
+        )?;
         Ok(overlay)
     }
-}
-
-/// A YAML string. Bytes outside ASCII stay as they are, since a path need not be UTF-8.
-fn quoted(path: &Path) -> Vec<u8> {
-    let escape = |&byte: &u8| match byte {
-        b'"' | b'\\' | ..0x20 | 0x7f => format!("\\x{byte:02x}").into_bytes(),
-        _ => vec![byte],
-    };
-    [vec![b'"'], path.as_os_str().as_encoded_bytes().iter().flat_map(escape).collect(), vec![b'"']].concat()
 }

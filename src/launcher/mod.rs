@@ -6,9 +6,11 @@
 
 mod cc1;
 pub mod ccache;
+mod dependencies;
 mod device_code;
 mod execute;
 mod flang;
+mod front_end;
 mod header;
 mod host_code;
 mod job;
@@ -16,10 +18,14 @@ mod job_list;
 mod link_inputs;
 mod link_line;
 mod link_options;
+mod messages;
 mod older_clang;
+mod overlay;
 mod plan;
+mod precompiled;
 mod preprocessed;
 mod request;
+mod reuse;
 mod transcript;
 
 use crate::options::Options;

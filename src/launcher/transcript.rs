@@ -2,46 +2,17 @@
 //!
 //! clang compiles a source once for the host and once for each GPU, and warns as often.
 
+use super::messages::{Line, blocks};
 use anstream::adapter::strip_bytes;
 use memchr::memmem;
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-/// clang ends a coloured diagnostic with this, after its last line end.
-const RESET: &[u8] = b"\x1b[0m";
-
 pub struct Transcript<'a> {
     scratch: &'a Path,
     /// Each source with each diagnostic shown for it, without colour.
     shown: HashSet<(String, Vec<u8>)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Line {
-    /// `In file included from`, which leads up to a headline or a note.
-    Include,
-    Headline,
-    /// `1 warning generated when compiling for sm_80.`
-    Count,
-    Other,
-}
-
-impl Line {
-    fn of(line: &[u8]) -> Self {
-        let text = strip_bytes(line).into_vec();
-        let has = |part: &str| memmem::find(&text, part.as_bytes()).is_some();
-        let is_excerpt = text.starts_with(b" ");
-        if text.starts_with(b"In file included from ") {
-            Self::Include
-        } else if !is_excerpt && !has("note: ") && ["warning: ", "error: ", "remark: "].into_iter().any(has) {
-            Self::Headline
-        } else if !is_excerpt && has(" generated when compiling for ") {
-            Self::Count
-        } else {
-            Self::Other
-        }
-    }
 }
 
 impl<'a> Transcript<'a> {
@@ -82,31 +53,6 @@ impl<'a> Transcript<'a> {
         }
         [&edited, text].concat()
     }
-}
-
-/// Cuts the text into diagnostics, each with its include stack, source excerpt and notes.
-fn blocks(text: &[u8]) -> Vec<(Line, Vec<u8>)> {
-    let mut blocks = vec![(Line::Other, Vec::new())];
-    let mut includes = Vec::new();
-    for line in text.split_inclusive(|&byte| byte == b'\n') {
-        let kind = Line::of(line);
-        if kind == Line::Include {
-            includes.extend_from_slice(line);
-            continue;
-        }
-        let mut lines = [&std::mem::take(&mut includes), line].concat();
-        let (_, current) = blocks.last_mut().expect("there is a first block");
-        if kind == Line::Other {
-            current.extend(lines);
-            continue;
-        }
-        if lines.starts_with(RESET) {
-            current.extend(lines.drain(..RESET.len()));
-        }
-        blocks.push((kind, lines));
-    }
-    blocks.push((Line::Other, includes));
-    blocks
 }
 
 /// clang leaves out an include stack that it has just shown, so that is no part of a diagnostic's identity.

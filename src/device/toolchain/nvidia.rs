@@ -2,6 +2,7 @@
 
 use super::{BackEnd, Step, Toolchain, contraction, llvm_tool, users_linker_options};
 use crate::abi::names::USED_EXTERNAL;
+use crate::cache::Kind;
 use crate::cpu::HOST;
 use crate::device::{ListedImage, Tools, compile, fixups};
 use crate::image::{self, Arch, Format, PTX_DEBUG_OPTIONS, Vendor};
@@ -200,7 +201,12 @@ fn assemble(ptx: &ListedImage, relocatable: bool, step: Step<'_>) -> Result<List
             .args(has_lines.then_some("-lineinfo"));
     }
     ptxas.args(&tools.options.device_link.ptxas);
-    tools.run(ptxas, &format!("{origin}: ptxas failed for {arch}"), &[(input, origin)])?;
+    tools.run(
+        ptxas,
+        Kind::DeviceAssembly,
+        &format!("{origin}: ptxas failed for {arch}"),
+        &[(input, origin)],
+    )?;
     ListedImage::from_output(tools.read(&output)?, origin, arch)
 }
 

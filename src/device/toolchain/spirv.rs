@@ -1,6 +1,7 @@
 //! AMD's SPIR-V, which has no linker: the IR is linked, and clang translates it as it is.
 
 use super::{Step, llvm_tool};
+use crate::cache::Kind;
 use crate::device::{ListedImage, ir};
 use crate::image::{Image, Vendor};
 use crate::llvm::bitcode_of;
@@ -23,7 +24,12 @@ pub fn link(inputs: &[&ListedImage], origin: &str, step: Step<'_>) -> Result<Lis
     step.tools.write(&input, &bitcode)?;
     let mut clang = llvm_tool("clang", "clang", origin)?;
     clang.args(["-cc1", "-triple", TRIPLE, "-emit-obj", "-disable-llvm-optzns", &input, "-o", &output]);
-    step.tools.run(clang, &format!("{origin}: the translation to SPIR-V failed"), &[(input, origin)])?;
+    step.tools.run(
+        clang,
+        Kind::DeviceLink,
+        &format!("{origin}: the translation to SPIR-V failed"),
+        &[(input, origin)],
+    )?;
     let image = Image::spirv(step.tools.read(&output)?.renamed(origin));
     Ok(ListedImage { image, vendor: Vendor::Amd, listing: ir::list(&Image::ir(bitcode, None))? })
 }

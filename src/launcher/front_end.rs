@@ -1,0 +1,94 @@
+//! Runs a cc1 job that reads a GPU source, with what the cache can give it.
+
+use super::job::Job;
+use super::precompiled::{Chooser, Doubt, Precompiled};
+use super::reuse::{self, DeviceCompile};
+use super::{cc1, messages};
+use crate::cache::{Cache, Kind};
+use crate::support::blob::Blob;
+use crate::support::cleanup::Scratch;
+use crate::support::error::Result;
+use crate::support::process;
+use std::process::Output;
+
+pub struct FrontEnd<'a> {
+    /// A whole device job, or a host job up to the optimiser.
+    pub job: &'a Job,
+    pub cache: &'a Cache,
+    pub scratch: &'a Scratch,
+    pub verbose: bool,
+}
+
+impl FrontEnd<'_> {
+    pub fn run(&self) -> Result<Output> {
+        let Self { job, cache, scratch, verbose } = *self;
+        let headers = match (Chooser { job, cache, scratch, verbose }).choose() {
+            Ok(headers) => headers,
+            Err(reason) => {
+                cache.count_miss(Kind::Headers, &reason);
+                return self.without_headers();
+            }
+        };
+        let doubt = match self.with_headers(&headers) {
+            Ok(ran) => {
+                cache.count_hit(Kind::Headers, headers.time_saved());
+                return Ok(ran);
+            }
+            Err(doubt) => doubt,
+        };
+        cache.count_miss(Kind::Headers, doubt.reason);
+        let ran = self.without_headers()?;
+        if ran.status.success() {
+            headers.settle(&doubt);
+        }
+        Ok(ran)
+    }
+
+    fn is_for_device(&self) -> bool {
+        self.job.has("-fcuda-is-device")
+    }
+
+    fn device_compile(&self) -> DeviceCompile<'_> {
+        DeviceCompile { job: self.job, cache: self.cache, scratch: self.scratch, verbose: self.verbose }
+    }
+
+    fn without_headers(&self) -> Result<Output> {
+        if self.is_for_device() {
+            match reuse::without_names(self.job).map(|_| self.device_compile().run(self.job, None)) {
+                Ok(Ok((ran, _))) if ran.status.success() => return Ok(ran),
+                Ok(Ok((ran, None))) if ran.status.code() == Some(1) => return Ok(ran),
+                // A failure after the front end may be one to write the IR.
+                Ok(_) => {}
+                Err(reason) => self.cache.count_miss(Kind::DeviceCode, reason),
+            }
+        }
+        process::run(&mut self.job.command(self.scratch)?, self.verbose)
+    }
+
+    fn with_headers(&self, headers: &Precompiled<'_>) -> Result<Output, Doubt> {
+        const FAILED: &str = "the compile has failed with them";
+        let (job, files) = headers.apply(self.job).map_err(|_| FAILED)?;
+        let Ok((ran, Some(ir))) = self.compile(&job, headers) else { return Err(FAILED.into()) };
+        if !ran.status.success() {
+            return Err(FAILED.into());
+        }
+        headers.check_way(&files)?;
+        headers.examine(self.job, &ir, &ran.stderr)?;
+        if let Some(draft) = self.job.value("-dependency-file") {
+            headers.complete_dependencies(draft.as_ref()).map_err(|_| FAILED)?;
+        }
+        Ok(ran)
+    }
+
+    /// Also gives the front end's IR.
+    fn compile(&self, job: &Job, headers: &Precompiled<'_>) -> Result<(Output, Option<Blob>)> {
+        if self.is_for_device() {
+            let (ran, ir) = self.device_compile().run(job, Some(headers))?;
+            return Ok((ran, ir.map(|text| Blob::new("device IR", text))));
+        }
+        let mut ran = process::run(&mut job.command(self.scratch)?, self.verbose)?;
+        let text = headers.complete_messages(&messages::without_count(&ran.stderr));
+        ran.stderr = messages::with_count(text, cc1::target_name(job));
+        Ok((ran, Blob::open(&job.output()).ok()))
+    }
+}

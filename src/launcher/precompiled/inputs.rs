@@ -1,0 +1,128 @@
+//! All that the file system has told a run of the preprocessor: the files that it read, and the places
+//! where it would have found a header, had there been one.
+//!
+//! clang reports only the first. For the second, every name that it may have looked for is tried in every
+//! folder that it may have looked in.
+
+use super::lookups::{self, Lookups};
+use crate::cache::{Digest, Reason};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs::{self, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+#[derive(Serialize, Deserialize)]
+pub struct Inputs {
+    files: Vec<(PathBuf, Digest)>,
+    /// A missing folder stands for all that could be in it.
+    others: BTreeMap<PathBuf, Place>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Place {
+    Nothing,
+    Folder,
+    File,
+}
+
+/// A file as it is now.
+pub struct Header {
+    pub text: Vec<u8>,
+    pub identity: Identity,
+}
+
+pub type Identity = (u64, u64);
+
+pub fn identity(path: &Path) -> Option<Identity> {
+    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+fn changed_at(metadata: &Metadata) -> (i64, i64) {
+    (metadata.ctime(), metadata.ctime_nsec())
+}
+
+impl Inputs {
+    /// `start` is a file that was written just before the preprocessor began. The error means that nothing can
+    /// be said now; the reason beside the result, that these inputs may not be all.
+    pub fn record(
+        read: &[PathBuf],
+        search_path: &[PathBuf],
+        own_text: (&Path, &[u8]),
+        start: &Metadata,
+    ) -> Result<(Self, Vec<Vec<u8>>, Option<Reason>), Reason> {
+        const CHANGED: Reason = "a header has changed during the compile";
+        let texts = read.iter().map(fs::read).collect::<Result<Vec<_>, _>>().map_err(|_| CHANGED)?;
+        let named = read.iter().map(PathBuf::as_path).zip(texts.iter().map(Vec::as_slice));
+        let lookups = lookups::find(named.chain([own_text]));
+
+        let mut others = BTreeMap::new();
+        let is_old = |metadata: &Metadata| changed_at(metadata) < changed_at(start);
+        for path in candidates(read, search_path, &lookups) {
+            if path.ancestors().any(|folder| others.get(folder) == Some(&Place::Nothing)) {
+                continue;
+            }
+            match fs::metadata(&path) {
+                Ok(metadata) if metadata.is_dir() => others.insert(path, Place::Folder),
+                Ok(metadata) if is_old(&metadata) => others.insert(path, Place::File),
+                Ok(_) => return Err(CHANGED),
+                Err(_) => {
+                    let missing =
+                        path.ancestors().take_while(|it| !it.as_os_str().is_empty() && !it.exists()).last();
+                    others.insert(missing.unwrap_or(&path).to_owned(), Place::Nothing)
+                }
+            };
+        }
+        if !read.iter().all(|file| fs::metadata(file).is_ok_and(|metadata| is_old(&metadata))) {
+            return Err(CHANGED);
+        }
+        for file in read {
+            others.remove(file);
+        }
+        let files = read.iter().cloned().zip(texts.iter().map(|text| blake3::hash(text))).collect();
+        let doubt =
+            lookups.asks_for_unknown_name.then_some("__has_include is given a name that a macro makes");
+        Ok((Self { files, others }, texts, doubt))
+    }
+
+    /// Gives nothing if anything has changed.
+    pub fn read_again(&self) -> Option<Vec<Header>> {
+        let now = |path: &Path| match fs::metadata(path) {
+            Ok(metadata) if metadata.is_dir() => Place::Folder,
+            Ok(_) => Place::File,
+            Err(_) => Place::Nothing,
+        };
+        let header = |(path, digest): &(PathBuf, Digest)| {
+            let text = fs::read(path).ok().filter(|text| blake3::hash(text) == *digest)?;
+            Some(Header { text, identity: identity(path)? })
+        };
+        let headers = self.files.iter().map(header).collect::<Option<_>>()?;
+        self.others.iter().all(|(path, place)| now(path) == *place).then_some(headers)
+    }
+}
+
+/// An include has led to a file that was read, so its name is the end of that file's path.
+fn candidates(read: &[PathBuf], search_path: &[PathBuf], lookups: &Lookups) -> BTreeSet<PathBuf> {
+    // `-include` looks in the working folder first.
+    let folders: BTreeSet<&Path> =
+        search_path.iter().chain(&lookups.folders).map(PathBuf::as_path).chain([Path::new(".")]).collect();
+    let name_in = |file: &'_ PathBuf, folder: &Path| {
+        let folder = crate::launcher::dependencies::as_listed(folder).as_os_str().as_bytes();
+        let name = match folder {
+            b"." | b"" => file.as_os_str().as_bytes(),
+            _ => file
+                .as_os_str()
+                .as_bytes()
+                .strip_prefix(folder.trim_end_with(|it| it == '/'))?
+                .strip_prefix(b"/")?,
+        };
+        Some(PathBuf::from(OsStr::from_bytes(name)))
+    };
+    let found = read.iter().flat_map(|file| folders.iter().filter_map(|folder| name_in(file, folder)));
+    let names: BTreeSet<_> = found.chain(lookups.asked.iter().cloned()).collect();
+    let everywhere = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    everywhere.chain(lookups.beside.iter().cloned()).collect()
+}

@@ -1,0 +1,178 @@
+//! Precompiles a prefix, and tries the result.
+//!
+//! A precompiled header does not hold all that clang knows, for instance which device variables host code
+//! uses. So a small source is compiled with it and without, and only equal IR lets it pass.
+
+use super::inputs::Inputs;
+use super::prefix::Prefix;
+use super::{Record, Usable, VirtualFiles, with_headers};
+use crate::cache::{Cache, Reason};
+use crate::launcher::job::Job;
+use crate::launcher::{cc1, dependencies, header, messages, reuse};
+use crate::support::cleanup::Scratch;
+use crate::support::process;
+use bstr::ByteSlice;
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::{Duration, Instant};
+
+/// Their values depend on the unit, or on the time.
+const UNSTEADY_MACROS: [&str; 5] =
+    ["__BASE_FILE__", "__INCLUDE_LEVEL__", "__DATE__", "__TIME__", "__TIMESTAMP__"];
+
+/// Shows the pragmas that are still in force after the prefix.
+const TRIAL_CODE: &str = "#line 1000
+struct fatlink_trial { char a; long b; } fatlink_trial_data = {1, 2};
+__attribute__((host, device)) float fatlink_trial_code(float a, float b) { return a * b + a; }
+";
+
+const TROUBLE: Reason = "precompiling has failed";
+
+pub struct Maker<'a> {
+    pub job: &'a Job,
+    pub cache: &'a Cache,
+    pub scratch: &'a Scratch,
+    pub verbose: bool,
+}
+
+/// One run of cc1.
+struct Run {
+    ran: Output,
+    output: PathBuf,
+    read: Vec<PathBuf>,
+    time: Duration,
+}
+
+impl Maker<'_> {
+    /// The error is one that need not last. A lasting reason against the prefix is in the record.
+    pub fn make(&self, prefix: &Prefix) -> Result<Record, Reason> {
+        let files = VirtualFiles::write(prefix, self.job).map_err(|_| TROUBLE)?;
+        let start = fs::metadata(&files.overlay).map_err(|_| TROUBLE)?;
+        let action = ["-emit-pch", "-fno-pch-timestamp", "-sys-header-deps", "-v"];
+        let made =
+            self.run(files.give_to(self.job), &action, &files.prefix_name, files.folder.path().join("pch"))?;
+        let (search_path, said) = read_search_path(&made.ran.stderr).ok_or(TROUBLE)?;
+
+        let real: Vec<_> = made.read.iter().filter(|file| !VirtualFiles::has(file)).cloned().collect();
+        let define =
+            |option: &OsStr| [b"#define ", &option.as_bytes().replacen("=", " ", 1)[..], b"\n"].concat();
+        let own_text: Vec<_> =
+            self.job.values("-D").flat_map(define).chain(files.text.iter().copied()).collect();
+        let (inputs, mut texts, doubt) =
+            Inputs::record(&real, &search_path, (&files.prefix_name, &own_text), &start)?;
+        texts.push(own_text);
+
+        let refusal = if !made.ran.status.success() {
+            Some("the headers do not compile by themselves")
+        } else if texts.iter().any(|text| UNSTEADY_MACROS.iter().any(|name| text.contains_str(name))) {
+            Some("a header uses __BASE_FILE__, __INCLUDE_LEVEL__ or the time")
+        } else if [" (headermap)\n", " (framework directory)\n"]
+            .iter()
+            .any(|kind| made.ran.stderr.contains_str(kind))
+        {
+            Some("the search path holds a header map or frameworks")
+        } else {
+            doubt
+        };
+        let outcome = match refusal {
+            Some(reason) => Err(reason),
+            None => {
+                let trials = [self.trial(&files, None)?, self.trial(&files, Some(&made.output))?];
+                self.judge(&made, messages::without_count(said), trials, &texts)
+            }
+        };
+        Ok(Record { inputs, outcome: outcome.map_err(str::to_owned) })
+    }
+
+    fn judge(
+        &self,
+        made: &Run,
+        messages: Vec<u8>,
+        trials: [Run; 2],
+        texts: &[Vec<u8>],
+    ) -> Result<Usable, Reason> {
+        let [plain, with] = trials;
+        let ir = |run: &Run| fs::read(&run.output).ok().map(|text| cc1::without_source_offsets(&text));
+        if !plain.ran.status.success() || !with.ran.status.success() || ir(&plain) != ir(&with) {
+            return Err("clang makes other code with them");
+        }
+        let [without, after, before] =
+            [&plain.ran.stderr, &with.ran.stderr, &messages].map(|text| messages::warning_count(text));
+        let is_about_prefix =
+            |line: &[u8]| VirtualFiles::is_named_in(line) && !line.contains_str(messages::INCLUDED_FROM);
+        if without != before + after || messages.lines().any(is_about_prefix) {
+            return Err("clang gives other warnings with them");
+        }
+        let loaded: Vec<_> = with.read.into_iter().filter(|file| !VirtualFiles::is_trial(file)).collect();
+        let known: HashSet<_> = made.read.iter().map(|file| file.as_os_str()).collect();
+        let is_renamed = |file: &&PathBuf| !known.contains(file.as_os_str()) && !VirtualFiles::has(file);
+        let renamed: Vec<_> = loaded.iter().filter(is_renamed).cloned().collect();
+        if !renamed.is_empty() && cc1::records_file_names(self.job) {
+            return Err("clang would record a header under its absolute path");
+        }
+        // The source and the marks cut the list into its parts.
+        let mut listed = plain.read.split(|file| VirtualFiles::has(file) && file != Path::new(header::NAME));
+        Ok(Usable {
+            file: self.cache.save_file(fs::read(&made.output).map_err(|_| TROUBLE)?),
+            messages,
+            listed_first: listed.next().unwrap_or_default().to_vec(),
+            listed: listed.map(<[PathBuf]>::to_vec).collect(),
+            loaded,
+            renamed,
+            pragmas: texts.iter().filter_map(|text| reuse::back_end_pragmas(text)).collect(),
+            time_saved: plain.time.saturating_sub(with.time),
+        })
+    }
+
+    fn trial(&self, files: &VirtualFiles, precompiled: Option<&Path>) -> Result<Run, Reason> {
+        let mut job = files.give_to(self.job);
+        cc1::keep_warnings_from_failing(&mut job);
+        if let Some(file) = precompiled {
+            with_headers(&mut job, file);
+            job.add(["-sys-header-deps"]);
+        }
+        let (includes, name) =
+            if precompiled.is_some() { (&[][..], "with") } else { (&files.text[..], "plain") };
+        fs::write(&files.trial, [includes, TRIAL_CODE.as_bytes()].concat()).map_err(|_| TROUBLE)?;
+        let action = ["-emit-llvm", "-disable-llvm-passes", "-mllvm", "-preserve-ll-uselistorder"];
+        self.run(job, &action, &files.trial_name, files.folder.path().join(name))
+    }
+
+    fn run(&self, mut job: Job, action: &[&str], input: &Path, output: PathBuf) -> Result<Run, Reason> {
+        let draft = output.with_extension("d");
+        cc1::remove_action_and_output(&mut job);
+        job.take("-opt-record-file");
+        job.add(action);
+        job.add(["-o".as_ref(), output.as_path()]);
+        dependencies::ask_for_draft(&mut job, &draft);
+        job.arguments.pop();
+        job.arguments.push(input.into());
+
+        let start = Instant::now();
+        let ran = job.command(self.scratch).and_then(|mut command| process::run(&mut command, self.verbose));
+        // A signal says nothing about the headers.
+        let ran = ran.ok().filter(|ran| ran.status.code().is_some()).ok_or(TROUBLE)?;
+        Ok(Run {
+            ran,
+            output,
+            time: start.elapsed(),
+            read: dependencies::read_draft(&draft).map_err(|_| TROUBLE)?,
+        })
+    }
+}
+
+/// Takes apart what cc1 prints under `-v`: the folders that it searches or would search, and its diagnostics.
+fn read_search_path(text: &[u8]) -> Option<(Vec<PathBuf>, &[u8])> {
+    let (report, said) = text.split_once_str("End of search list.\n")?;
+    let folder = |line: &'_ [u8]| {
+        let ignored = || line.strip_prefix(b"ignoring ")?.split_once_str("\"")?.1.strip_suffix(b"\"");
+        let searched = line.strip_prefix(b" ").filter(|rest| !rest.starts_with(b" "));
+        Some(PathBuf::from(OsStr::from_bytes(searched.or_else(ignored)?)))
+    };
+    // What cc1 says about its options comes before the report, and again in every compile.
+    Some((report.lines().filter_map(folder).collect(), said))
+}

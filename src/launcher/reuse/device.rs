@@ -1,0 +1,147 @@
+//! Reuses a GPU's code without splitting its compile.
+//!
+//! From IR, cc1 fuses other multiplies and adds than from the source, so the job has to run in one
+//! piece. It is told to write its IR out before the first pass. fatlink waits for that file, and ends
+//! the job if the cache has its code.
+
+use super::{back_end_outputs, back_end_pragmas, back_end_settings, refuse_included_files};
+use crate::cache::{Cache, Digest, Key, Kind, Product, Reason, Task};
+use crate::launcher::job::Job;
+use crate::launcher::precompiled::Precompiled;
+use crate::launcher::{cc1, dependencies, messages};
+use crate::support::cleanup::Scratch;
+use crate::support::error::{Error, Result};
+use crate::support::process::Watched;
+use bstr::ByteSlice;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::process::Output;
+use std::time::Instant;
+
+pub struct DeviceCompile<'a> {
+    /// As it would run without the cache.
+    pub job: &'a Job,
+    pub cache: &'a Cache,
+    pub scratch: &'a Scratch,
+    pub verbose: bool,
+}
+
+/// Where the job has been told to write.
+struct Files {
+    folder: Scratch,
+    headers: PathBuf,
+}
+
+impl DeviceCompile<'_> {
+    /// Runs `variant`, which is the job with these `headers` if there are any. Gives its diagnostics as the
+    /// job's own would be, and its IR unless the front end has failed.
+    pub fn run(&self, variant: &Job, headers: Option<&Precompiled>) -> Result<(Output, Option<Vec<u8>>)> {
+        let plain = |text: &[u8]| {
+            let text = messages::without_count(text);
+            headers.map_or_else(|| text.clone(), |headers| headers.complete_messages(&text))
+        };
+        let (variant, files) = Files::for_job(variant)?;
+        let running = Watched::start(&mut variant.command(self.scratch)?, files.folder.path(), self.verbose)?;
+        running.wait_for_file();
+        let (start, front_end) = (Instant::now(), plain(&running.stderr_so_far()));
+        let front_end = messages::split_at_back_end(&front_end).0;
+        // The file is whole by now, as its writer has closed it or ended.
+        let ir = files.ir();
+        let task =
+            ir.as_ref().ok_or("the front end has failed").and_then(|ir| self.task(ir, &files, headers));
+
+        match task
+            .as_ref()
+            .map_err(|reason| *reason)
+            .and_then(|task| Ok((task, usable(task.find()?, front_end)?)))
+        {
+            Ok((task, product)) => {
+                running.stop();
+                let mut ran = task.reuse(product)?;
+                ran.stderr =
+                    messages::with_count([front_end, &ran.stderr].concat(), cc1::target_name(self.job));
+                return Ok((ran, ir));
+            }
+            Err(reason) => self.cache.count_miss(Kind::DeviceCode, reason),
+        }
+        let mut ran = running.finish()?;
+        let text = plain(&ran.stderr);
+        if let (Ok(task), (before, back_end)) = (task, messages::split_at_back_end(&text))
+            && before == front_end
+            && back_end_settings(self.job) == Ok(task.settings)
+        {
+            let kept = Output { stderr: back_end.to_vec(), ..ran.clone() };
+            task.keep(&kept, start.elapsed(), condition(front_end, back_end));
+        }
+        if headers.is_some() {
+            ran.stderr = messages::with_count(text, cc1::target_name(self.job));
+        }
+        Ok((ran, ir))
+    }
+
+    fn task(&self, ir: &[u8], files: &Files, headers: Option<&Precompiled>) -> Result<Task<'_>, Reason> {
+        refuse_included_files(ir)?;
+        let mut input = Key::new("device IR");
+        if cc1::keeps_ir(self.job) {
+            input.add(ir);
+        } else {
+            input.add(cc1::without_source_offsets(ir));
+        }
+        let entered = dependencies::read_entered(&files.headers).ok_or("clang has not listed its headers")?;
+        let sources: BTreeSet<_> = entered.iter().map(PathBuf::as_path).chain([self.job.input()]).collect();
+        let own = sources.into_iter().filter_map(|file| back_end_pragmas(&fs::read(file).ok()?));
+        let pragmas = own.chain(headers.into_iter().flat_map(Precompiled::back_end_pragmas));
+        for digest in pragmas.map(|digest| *digest.as_bytes()).collect::<BTreeSet<_>>() {
+            input.add(digest);
+        }
+        Ok(Task {
+            cache: self.cache,
+            kind: Kind::DeviceCode,
+            settings: back_end_settings(self.job)?,
+            input: input.finish(),
+            outputs: back_end_outputs(self.job),
+            temporary: self.scratch.path(),
+        })
+    }
+}
+
+fn usable(product: Product, front_end: &[u8]) -> Result<Product, Reason> {
+    let is_same = product.condition == condition(front_end, product.stderr());
+    if is_same { Ok(product) } else { Err("its diagnostics point to lines that have changed") }
+}
+
+/// What the text of a back end's diagnostics depends on: the lines that they show, and the diagnostic before.
+fn condition(front_end: &[u8], back_end: &[u8]) -> Option<Digest> {
+    let mut key = Key::new("lines");
+    key.add(messages::last_file(front_end).unwrap_or_default());
+    for (file, number) in back_end.lines().filter_map(messages::place).collect::<BTreeSet<_>>() {
+        let text = fs::read(OsStr::from_bytes(&file)).unwrap_or_default();
+        key.add(text.lines().nth(number.saturating_sub(1)).unwrap_or_default());
+    }
+    (!back_end.is_empty()).then(|| key.finish())
+}
+
+impl Files {
+    fn for_job(job: &Job) -> Result<(Job, Self)> {
+        let (mut job, folder) = (job.clone(), Scratch::new()?);
+        // Below the folder that is watched, so that only the IR's file ends the wait.
+        let others = folder.path().join("others");
+        fs::create_dir(&others).map_err(Error::io("create", others.display()))?;
+        let headers = job.take("-header-include-file").map_or(others.join("headers"), PathBuf::from);
+        let dump = OsString::from_iter(["-ir-dump-directory=".as_ref(), folder.path().as_os_str()]);
+        // The order of uses steers the passes.
+        for option in ["-print-before-pass-number=1".into(), "-preserve-ll-uselistorder".into(), dump] {
+            job.add(["-mllvm".into(), option]);
+        }
+        job.add(["-sys-header-deps".as_ref(), "-header-include-file".as_ref(), headers.as_path()]);
+        Ok((job, Self { folder, headers }))
+    }
+
+    fn ir(&self) -> Option<Vec<u8>> {
+        let mut paths = fs::read_dir(self.folder.path()).ok()?.flatten().map(|entry| entry.path());
+        fs::read(paths.find(|path| path.is_file())?).ok()
+    }
+}
