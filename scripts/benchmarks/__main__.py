@@ -4,7 +4,7 @@ import argparse
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import fortran
+from . import builds, fortran
 from .measure import measure
 from .report import HEADING, Result, chart, missed_goals, table_line
 from .rows import ROWS
@@ -13,8 +13,12 @@ parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"names or patterns (default all): {', '.join(row.name for row in ROWS)}")
 parser.add_argument("--chart", type=Path, metavar="FILE", help="also write an SVG chart")
 parser.add_argument("--fortran", action="store_true", help="compare CUDA Fortran with CUDA C++ and plain flang instead")
+parser.add_argument("--builds", action="store_true", help="compare builds with the cache to clang, nvcc and ccache instead")
 arguments = parser.parse_args()
 
+if arguments.builds:
+    builds.report()
+    parser.exit()
 if arguments.fortran:
     fortran.report()
     parser.exit()

@@ -119,7 +119,7 @@ def growth(device_stem: str, status: int) -> Contest:
 
 def launcher(name: str, *peer_options: str, counts_cpu: bool = False) -> Contest:
     clang: Command = [*CUDA_FULL, "-c", PROGRAMS / name, "-o", "unit.o"]
-    return Contest([[FATLINK, "cc", *clang]], [[*clang, *peer_options]], counts_cpu=counts_cpu)
+    return Contest([[FATLINK, "cc", "--no-cache", *clang]], [[*clang, *peer_options]], counts_cpu=counts_cpu)
 
 
 def pass_through() -> Contest:

@@ -2,7 +2,7 @@
 
 use super::exit_code;
 use super::front_end::FrontEnd;
-use super::host_code::{Finished, HostCode};
+use super::host_code::Finished;
 use super::job::Job;
 use super::link_line::LinkLine;
 use super::plan::{Plan, Step, Work};
@@ -100,7 +100,7 @@ fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
             return (0..index).collect();
         }
         // To clang's own jobs a later writer is a coincidence: /dev/null.
-        let is_clangs = matches!(steps[index].work, Work::Run(_) | Work::FrontEnd(_) | Work::Assemble(_));
+        let is_clangs = matches!(steps[index].work, Work::Run(_) | Work::FrontEnd { .. } | Work::Assemble(_));
         let counts = |&writer: &usize| writer < index || writer > index && !is_clangs;
         reads.iter().filter_map(|file| writers.get(file)).flatten().copied().filter(counts).collect()
     };
@@ -109,7 +109,7 @@ fn prerequisites(steps: &[Step]) -> Vec<Vec<usize>> {
 
 fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
     match work {
-        Work::Run(job) | Work::FrontEnd(job) | Work::Assemble(job) => {
+        Work::Run(job) | Work::FrontEnd { job, .. } | Work::Assemble(job) => {
             let input_words = if job.is_cc1() && job.has("-x") { job.arguments.len() - 1 } else { 0 };
             let embedded = job.joined("-fembed-offload-object=");
             let reads = job.files().skip(input_words).chain(embedded).collect();
@@ -117,9 +117,16 @@ fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
         }
         Work::Dependencies(file) => (vec![file.draft.as_ref()], vec![file.output.as_ref()]),
         Work::Ptx { ptx, host } => (vec![ptx.as_ref(), host.as_ref()], vec![ptx.as_ref()]),
+        Work::HeadStart(code) => {
+            let ptx = code.device_sources.iter().map(|source| source.path.as_ref());
+            (ptx.chain([code.bitcode.as_ref()]).collect(), vec![code.compiled.as_ref()])
+        }
         Work::HostCode(code) => {
             let devices = code.devices.iter().map(|device| device.path.as_ref());
-            (devices.chain([code.bitcode.as_ref()]).collect(), code.whole.outputs().collect())
+            (
+                devices.chain([code.bitcode.as_ref(), code.compiled.as_ref()]).collect(),
+                code.whole.outputs().collect(),
+            )
         }
         Work::HostLink(_) => (Vec::new(), Vec::new()),
     }
@@ -130,8 +137,8 @@ fn perform(step: &Step, plan: &Plan, command: &Job, jobs: &Jobs, scratch: &Scrat
     let run = |job: &Job| process::run(&mut job.command(scratch)?, verbose).map(Some);
     let ran = match &step.work {
         Work::Run(job) => run(job)?,
-        Work::FrontEnd(job) => match plan.options.cache() {
-            Some(cache) => Some(FrontEnd { job, cache, scratch, verbose }.run()?),
+        &Work::FrontEnd { ref job, keeps_ir } => match plan.options.cache() {
+            Some(cache) => Some(FrontEnd { job, keeps_ir, cache, scratch, verbose }.run()?),
             None => run(job)?,
         },
         Work::Assemble(job) => {
@@ -144,6 +151,10 @@ fn perform(step: &Step, plan: &Plan, command: &Job, jobs: &Jobs, scratch: &Scrat
         }
         Work::Dependencies(file) => file.publish().map(|()| None)?,
         Work::Ptx { ptx, host } => fix_up_ptx(ptx, host, &step.source).map(|()| None)?,
+        Work::HeadStart(code) => {
+            code.start_early(&plan.options, jobs, scratch);
+            None
+        }
         Work::HostCode(code) => {
             let Finished { warnings, clang } = code.run(&plan.options, jobs, scratch)?;
             return Ok(Outcome::Done(warnings, clang));
@@ -186,13 +197,10 @@ fn report(step: &Step, outcome: &Outcome, transcript: &mut Transcript) -> Option
 }
 
 fn explain_failure(step: &Step, status: ExitStatus) {
-    let (Work::Run(job)
-    | Work::FrontEnd(job)
-    | Work::Assemble(job)
-    | Work::HostLink(job)
-    | Work::HostCode(HostCode { whole: job, .. })) = &step.work
-    else {
-        return;
+    let job = match &step.work {
+        Work::Run(job) | Work::FrontEnd { job, .. } | Work::Assemble(job) | Work::HostLink(job) => job,
+        Work::HostCode(code) => &code.whole,
+        Work::Dependencies(_) | Work::Ptx { .. } | Work::HeadStart(_) => return,
     };
     if job.is_cc1() && status.code() == Some(1) {
         return;

@@ -4,16 +4,20 @@ use super::job::Job;
 use super::precompiled::{Chooser, Doubt, Precompiled};
 use super::reuse::{self, DeviceCompile};
 use super::{cc1, messages};
-use crate::cache::{Cache, Kind};
+use crate::cache::{Cache, Kind, Reason};
 use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::Result;
 use crate::support::process;
 use std::process::Output;
 
+const FAILED: Reason = "the compile has failed with them";
+
 pub struct FrontEnd<'a> {
     /// A whole device job, or a host job up to the optimiser.
     pub job: &'a Job,
+    /// Whether the unit's output holds this side's IR.
+    pub keeps_ir: bool,
     pub cache: &'a Cache,
     pub scratch: &'a Scratch,
     pub verbose: bool,
@@ -21,7 +25,7 @@ pub struct FrontEnd<'a> {
 
 impl FrontEnd<'_> {
     pub fn run(&self) -> Result<Output> {
-        let Self { job, cache, scratch, verbose } = *self;
+        let Self { job, cache, scratch, verbose, .. } = *self;
         let headers = match (Chooser { job, cache, scratch, verbose }).choose() {
             Ok(headers) => headers,
             Err(reason) => {
@@ -54,9 +58,9 @@ impl FrontEnd<'_> {
 
     fn without_headers(&self) -> Result<Output> {
         if self.is_for_device() {
-            match reuse::without_names(self.job).map(|_| self.device_compile().run(self.job, None)) {
-                Ok(Ok((ran, _))) if ran.status.success() => return Ok(ran),
-                Ok(Ok((ran, None))) if ran.status.code() == Some(1) => return Ok(ran),
+            match reuse::without_names(self.job).and_then(|_| self.device_compile().run(self.job, None)) {
+                Ok((ran, _)) if ran.status.success() => return Ok(ran),
+                Ok((ran, None)) if ran.status.code() == Some(1) => return Ok(ran),
                 // A failure after the front end may be one to write the IR.
                 Ok(_) => {}
                 Err(reason) => self.cache.count_miss(Kind::DeviceCode, reason),
@@ -66,14 +70,11 @@ impl FrontEnd<'_> {
     }
 
     fn with_headers(&self, headers: &Precompiled<'_>) -> Result<Output, Doubt> {
-        const FAILED: &str = "the compile has failed with them";
         let (job, files) = headers.apply(self.job).map_err(|_| FAILED)?;
-        let Ok((ran, Some(ir))) = self.compile(&job, headers) else { return Err(FAILED.into()) };
-        if !ran.status.success() {
-            return Err(FAILED.into());
-        }
+        let (ran, ir) = self.compile(&job, headers)?;
+        let ir = ir.filter(|_| ran.status.success()).ok_or(FAILED)?;
         headers.check_way(&files)?;
-        headers.examine(self.job, &ir, &ran.stderr)?;
+        headers.examine(&ir, self.is_for_device(), self.keeps_ir)?;
         if let Some(draft) = self.job.value("-dependency-file") {
             headers.complete_dependencies(draft.as_ref()).map_err(|_| FAILED)?;
         }
@@ -81,14 +82,14 @@ impl FrontEnd<'_> {
     }
 
     /// Also gives the front end's IR.
-    fn compile(&self, job: &Job, headers: &Precompiled<'_>) -> Result<(Output, Option<Blob>)> {
+    fn compile(&self, job: &Job, headers: &Precompiled<'_>) -> Result<(Output, Option<Blob>), Reason> {
         if self.is_for_device() {
             let (ran, ir) = self.device_compile().run(job, Some(headers))?;
             return Ok((ran, ir.map(|text| Blob::new("device IR", text))));
         }
-        let mut ran = process::run(&mut job.command(self.scratch)?, self.verbose)?;
-        let text = headers.complete_messages(&messages::without_count(&ran.stderr));
-        ran.stderr = messages::with_count(text, cc1::target_name(job));
-        Ok((ran, Blob::open(&job.output()).ok()))
+        let ran = job.command(self.scratch).and_then(|mut command| process::run(&mut command, self.verbose));
+        let ran = ran.map_err(|_| FAILED)?;
+        let stderr = messages::with_count(headers.complete_messages(&ran.stderr)?, cc1::target_name(job));
+        Ok((Output { stderr, ..ran }, Blob::open(&job.output()).ok()))
     }
 }

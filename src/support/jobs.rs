@@ -40,6 +40,8 @@ static JOBSERVER: LazyLock<Jobserver> = LazyLock::new(|| {
 
 pub struct Jobs {
     limit: usize,
+    /// Whether nobody has said how many cores are this process's.
+    is_guess: bool,
     jobserver: Option<&'static Client>,
     state: Mutex<State>,
     freed: Condvar,
@@ -57,9 +59,10 @@ impl Jobs {
     /// The calling thread holds the first slot. Call this before opening any pipe, which could take
     /// the number of one that make has closed.
     pub fn new(limit: Option<NonZeroUsize>) -> Self {
+        let is_guess = limit.is_none();
         let limit = limit.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         match &*JOBSERVER {
-            Jobserver::None => Self::with(limit, None),
+            Jobserver::None => Self { is_guess, ..Self::with(limit, None) },
             Jobserver::Open(client) => Self::with(limit, Some(client)),
             Jobserver::Closed => Self::with(1, None),
         }
@@ -68,10 +71,18 @@ impl Jobs {
     fn with(limit: usize, jobserver: Option<&'static Client>) -> Self {
         Self {
             limit,
+            is_guess: false,
             jobserver,
             state: Mutex::new(State { held: 1, tokens: Vec::new() }),
             freed: Condvar::new(),
         }
+    }
+
+    /// Whether each slot that is held has a core. A build without a jobserver may be using them all.
+    pub fn fit_the_machine(&self) -> bool {
+        let running =
+            || std::fs::read_to_string("/proc/loadavg").ok()?.split([' ', '/']).nth(3)?.parse().ok();
+        !self.is_guess || running().is_some_and(|threads: usize| threads <= self.limit)
     }
 
     /// Waits for a slot.

@@ -90,14 +90,17 @@ impl Watched {
         written_to(&self.streams[1])
     }
 
-    pub fn stop(mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-
     pub fn finish(mut self) -> Result<Output> {
         let status = self.child.wait().map_err(Error::io("wait for", "a tool"))?;
         let [stdout, stderr] = self.streams.each_ref().map(written_to);
         Ok(Output { status, stdout, stderr })
+    }
+}
+
+impl Drop for Watched {
+    /// Gives it no time to clean up, since it writes only to temporary folders or to files that are replaced next.
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
 

@@ -155,6 +155,7 @@ impl<'a> Chooser<'a> {
         State::Ready(Box::new(Precompiled {
             cache: self.cache,
             prefix: candidate.prefix.clone(),
+            is_in_colour: self.job.has("-fcolor-diagnostics"),
             usable,
             bytes,
         }))

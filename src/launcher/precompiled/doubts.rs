@@ -1,10 +1,9 @@
 //! Finds the compiles in which precompiled headers may have made a difference.
 
-use super::Precompiled;
 use super::inputs::Header;
 use super::lookups::words;
+use super::{Precompiled, RENAMED};
 use crate::cache::{Digest, Key, Reason};
-use crate::launcher::cc1;
 use crate::launcher::job::Job;
 use crate::llvm::{Ir, Value, demangle};
 use crate::support::blob::Blob;
@@ -39,26 +38,18 @@ impl From<Reason> for Doubt {
 }
 
 impl Precompiled<'_> {
-    /// `ir` is what the front end has made, and `messages` is complete.
-    pub fn examine(&self, job: &Job, ir: &Blob, messages: &[u8]) -> Result<(), Doubt> {
-        const RENAMED: Reason = "clang has shown a header under its absolute path";
-        if self.is_shown_in(messages) {
-            return Err(RENAMED.into());
-        }
-        // The stack of `#pragma push_macro` is not precompiled.
-        if messages.contains_str("pop_macro") {
-            return Err("a macro is pushed in the headers and popped after them".into());
-        }
+    /// `ir` is what the front end has made. `keeps_ir` says whether some of it ends up in the output.
+    pub fn examine(&self, ir: &Blob, is_device: bool, keeps_ir: bool) -> Result<(), Doubt> {
         let context = Context::create();
         let ir = Ir::parse_unverified(&context, ir).map_err(|_| "fatlink cannot read clang's IR")?;
         let mut strings = ir.variables().filter_map(|variable| variable.initializer()?.as_bytes());
         if strings.any(|text| self.is_shown_in(text)) {
             return Err(RENAMED.into());
         }
-        if cc1::keeps_ir(job) && ir.functions().any(has_source_offsets) {
+        if keeps_ir && ir.functions().any(has_source_offsets) {
             return Err("the output would hold other source offsets".into());
         }
-        let symbols = self.unproven_symbols(&ir, job.has("-fcuda-is-device"));
+        let symbols = self.unproven_symbols(&ir, is_device);
         if symbols.is_empty() {
             Ok(())
         } else {

@@ -30,6 +30,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use virtual_files::VirtualFiles;
 
+const RENAMED: Reason = "clang has shown a header under its absolute path";
+
 /// What the cache knows of a prefix. It holds for as long as its inputs are the same.
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -63,6 +65,7 @@ pub struct Precompiled<'a> {
     usable: Usable,
     /// Of clang's file.
     bytes: Vec<u8>,
+    is_in_colour: bool,
 }
 
 fn with_headers(job: &mut Job, file: &Path) {
@@ -97,12 +100,21 @@ impl Precompiled<'_> {
     }
 
     /// Adds the headers' own diagnostics to those of a compile, and gives all their true include stacks.
-    pub fn complete_messages(&self, text: &[u8]) -> Vec<u8> {
+    /// The result lacks the count of warnings.
+    pub fn complete_messages(&self, text: &[u8]) -> Result<Vec<u8>, Reason> {
+        let text = messages::without_count(text);
+        if self.is_in_colour && messages::last_file(&text).is_some() {
+            return Err("clang would not highlight the source in its diagnostics");
+        }
+        // The stack of `#pragma push_macro` is not precompiled.
+        if text.contains_str("pop_macro") {
+            return Err("a macro is pushed in the headers and popped after them");
+        }
         let about_options = text.lines_with_terminator().take_while(|line| messages::place(line).is_none());
         let (about_options, rest) = text.split_at(about_options.map(<[u8]>::len).sum());
         let joined =
             messages::join(&self.with_true_stacks(&self.usable.messages), &self.with_true_stacks(rest));
-        [about_options, &joined].concat()
+        if self.is_shown_in(&joined) { Err(RENAMED) } else { Ok([about_options, &joined].concat()) }
     }
 
     fn with_true_stacks(&self, text: &[u8]) -> Vec<u8> {

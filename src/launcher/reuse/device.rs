@@ -38,43 +38,50 @@ struct Files {
 impl DeviceCompile<'_> {
     /// Runs `variant`, which is the job with these `headers` if there are any. Gives its diagnostics as the
     /// job's own would be, and its IR unless the front end has failed.
-    pub fn run(&self, variant: &Job, headers: Option<&Precompiled>) -> Result<(Output, Option<Vec<u8>>)> {
-        let plain = |text: &[u8]| {
-            let text = messages::without_count(text);
-            headers.map_or_else(|| text.clone(), |headers| headers.complete_messages(&text))
+    pub fn run(
+        &self,
+        variant: &Job,
+        headers: Option<&Precompiled>,
+    ) -> Result<(Output, Option<Vec<u8>>), Reason> {
+        const TROUBLE: Reason = "the compile cannot be watched";
+        let complete = |text: &[u8]| match headers {
+            Some(headers) => headers.complete_messages(text),
+            None => Ok(messages::without_count(text)),
         };
-        let (variant, files) = Files::for_job(variant)?;
-        let running = Watched::start(&mut variant.command(self.scratch)?, files.folder.path(), self.verbose)?;
+        let start = || {
+            let (variant, files) = Files::for_job(variant)?;
+            Result::<_>::Ok((
+                Watched::start(&mut variant.command(self.scratch)?, files.folder.path(), self.verbose)?,
+                files,
+            ))
+        };
+        let (running, files) = start().map_err(|_| TROUBLE)?;
         running.wait_for_file();
-        let (start, front_end) = (Instant::now(), plain(&running.stderr_so_far()));
-        let front_end = messages::split_at_back_end(&front_end).0;
-        // The file is whole by now, as its writer has closed it or ended.
-        let ir = files.ir();
+        let (start, so_far, ir) = (Instant::now(), complete(&running.stderr_so_far())?, files.ir());
+        let (front_end, _) = messages::split_at_back_end(&so_far);
         let task =
             ir.as_ref().ok_or("the front end has failed").and_then(|ir| self.task(ir, &files, headers));
 
-        match task
-            .as_ref()
-            .map_err(|reason| *reason)
-            .and_then(|task| Ok((task, usable(task.find()?, front_end)?)))
-        {
+        let found =
+            task.as_ref().map_err(|&reason| reason).and_then(|task| Ok((task, self.find(task, front_end)?)));
+        match found {
             Ok((task, product)) => {
-                running.stop();
-                let mut ran = task.reuse(product)?;
-                ran.stderr =
+                drop(running);
+                let ran = task.reuse(product).map_err(|_| TROUBLE)?;
+                let stderr =
                     messages::with_count([front_end, &ran.stderr].concat(), cc1::target_name(self.job));
-                return Ok((ran, ir));
+                return Ok((Output { stderr, ..ran }, ir));
             }
             Err(reason) => self.cache.count_miss(Kind::DeviceCode, reason),
         }
-        let mut ran = running.finish()?;
-        let text = plain(&ran.stderr);
+        let mut ran = running.finish().map_err(|_| TROUBLE)?;
+        let text = complete(&ran.stderr)?;
         if let (Ok(task), (before, back_end)) = (task, messages::split_at_back_end(&text))
             && before == front_end
             && back_end_settings(self.job) == Ok(task.settings)
         {
             let kept = Output { stderr: back_end.to_vec(), ..ran.clone() };
-            task.keep(&kept, start.elapsed(), condition(front_end, back_end));
+            task.keep(&kept, start.elapsed(), self.condition(front_end, back_end));
         }
         if headers.is_some() {
             ran.stderr = messages::with_count(text, cc1::target_name(self.job));
@@ -106,22 +113,26 @@ impl DeviceCompile<'_> {
             temporary: self.scratch.path(),
         })
     }
-}
 
-fn usable(product: Product, front_end: &[u8]) -> Result<Product, Reason> {
-    let is_same = product.condition == condition(front_end, product.stderr());
-    if is_same { Ok(product) } else { Err("its diagnostics point to lines that have changed") }
-}
-
-/// What the text of a back end's diagnostics depends on: the lines that they show, and the diagnostic before.
-fn condition(front_end: &[u8], back_end: &[u8]) -> Option<Digest> {
-    let mut key = Key::new("lines");
-    key.add(messages::last_file(front_end).unwrap_or_default());
-    for (file, number) in back_end.lines().filter_map(messages::place).collect::<BTreeSet<_>>() {
-        let text = fs::read(OsStr::from_bytes(&file)).unwrap_or_default();
-        key.add(text.lines().nth(number.saturating_sub(1)).unwrap_or_default());
+    fn find(&self, task: &Task<'_>, front_end: &[u8]) -> Result<Product, Reason> {
+        let product = task.find()?;
+        let is_same = product.condition == self.condition(front_end, product.stderr());
+        if is_same { Ok(product) } else { Err("its diagnostics point to lines that have changed") }
     }
-    (!back_end.is_empty()).then(|| key.finish())
+
+    /// What the text of a back end's diagnostics depends on: the lines that they show, and the header of
+    /// the diagnostic before them.
+    fn condition(&self, front_end: &[u8], back_end: &[u8]) -> Option<Digest> {
+        let mut key = Key::new("lines");
+        let header =
+            messages::last_file(front_end).filter(|file| file != self.job.input().as_os_str().as_bytes());
+        key.add(header.unwrap_or_default());
+        for (file, number) in back_end.lines().filter_map(messages::place).collect::<BTreeSet<_>>() {
+            let text = fs::read(OsStr::from_bytes(&file)).unwrap_or_default();
+            key.add(text.lines().nth(number.saturating_sub(1)).unwrap_or_default());
+        }
+        (!back_end.is_empty()).then(|| key.finish())
+    }
 }
 
 impl Files {
@@ -132,10 +143,11 @@ impl Files {
         fs::create_dir(&others).map_err(Error::io("create", others.display()))?;
         let headers = job.take("-header-include-file").map_or(others.join("headers"), PathBuf::from);
         let dump = OsString::from_iter(["-ir-dump-directory=".as_ref(), folder.path().as_os_str()]);
-        // The order of uses steers the passes.
-        for option in ["-print-before-pass-number=1".into(), "-preserve-ll-uselistorder".into(), dump] {
-            job.add(["-mllvm".into(), option]);
+        // The first pass may be one on a function, and the order of uses steers the passes.
+        for option in ["-print-before-pass-number=1", "-print-module-scope", "-preserve-ll-uselistorder"] {
+            job.add(["-mllvm", option]);
         }
+        job.add(["-mllvm".into(), dump]);
         job.add(["-sys-header-deps".as_ref(), "-header-include-file".as_ref(), headers.as_path()]);
         Ok((job, Self { folder, headers }))
     }

@@ -23,9 +23,11 @@ use std::path::PathBuf;
 /// diagnostics in another way.
 const NEEDS_A_REAL_RUN: &[&str] = &[
     "-add-plugin",
+    "-ast-dump",
     "-fdebug-pass-manager",
     "-fdiagnostics-absolute-paths",
     "-fdiagnostics-format",
+    "-fdump-",
     "-fno-caret-diagnostics",
     "-fno-diagnostics-show-option",
     "-fno-show-source-location",

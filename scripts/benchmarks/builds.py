@@ -1,0 +1,104 @@
+"""Builds and rebuilds through `fatlink cc`, beside clang, nvcc and ccache, in CPU time."""
+
+import os
+import shutil
+import statistics
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .inputs import CUDA_FULL, PROGRAMS
+from .measure import SCRATCH, cpu_seconds
+
+UNITS = 30
+SINGLE_UNIT_ROUNDS = 5
+SOURCES = PROGRAMS / "builds"
+
+COMPILERS = {
+    "clang": CUDA_FULL,
+    "nvcc": ["nvcc", "-O2", "-gencode=arch=compute_80,code=sm_80"],
+    "ccache": ["ccache", *CUDA_FULL],
+    "fatlink": [os.environ["FATLINK"], "cc", *CUDA_FULL],
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    sources: Sequence[str]
+
+    def build(self) -> dict[str, float]:
+        """The compilers take turns on each unit, so that all meet the same machine."""
+        caches = {"FATLINK_CACHE_DIR": str(SCRATCH / "fatlink"), "CCACHE_DIR": str(SCRATCH / "ccache")}
+        seconds = dict.fromkeys(COMPILERS, 0.0)
+        for source in self.sources:
+            for name, compiler in COMPILERS.items():
+                command = [*compiler, "-w", "-MD", "-c", source, "-o", f"{source}.o"]
+                start = cpu_seconds()
+                subprocess.run(command, cwd=self.folder, env=os.environ | caches, check=True)
+                seconds[name] += cpu_seconds() - start
+        return seconds
+
+    def append(self, name: str, text: str) -> None:
+        with (self.folder / name).open("a") as file:
+            file.write(text)
+
+
+def new_project(files: dict[str, str]) -> Project:
+    """Its caches are empty."""
+    shutil.rmtree(SCRATCH, ignore_errors=True)
+    SCRATCH.mkdir(parents=True)
+    for name, text in files.items():
+        (SCRATCH / name).write_text(text)
+    return Project(SCRATCH, [name for name in files if name.endswith(".cu")])
+
+
+def many_units(header: str, *patterns: str) -> Project:
+    """Each unit begins with a header of its own, and that with the shared one."""
+    files = {"shared.h": (SOURCES / header).read_text()}
+    for number in range(UNITS):
+        text = (SOURCES / patterns[number % len(patterns)]).read_text()
+        files[f"unit{number}.h"] = f'#pragma once\n#include "shared.h"\nconstexpr int variant = {number + 1};\n'
+        files[f"unit{number}.cu"] = f'#include "unit{number}.h"\n{text}'
+    return new_project(files)
+
+
+def one_unit(source: Path) -> Iterator[tuple[dict[str, float], dict[str, float]]]:
+    """From an empty cache, and again after an edit of host code."""
+    for _ in range(SINGLE_UNIT_ROUNDS):
+        project = new_project({"unit.cu": source.read_text()})
+        clean = project.build()
+        project.append("unit.cu", "int added_on_the_host(int a) { return a + 1; }\n")
+        yield clean, project.build()
+
+
+def medians(rounds: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {name: statistics.median(seconds[name] for seconds in rounds) for name in COMPILERS}
+
+
+def rows() -> Iterator[tuple[str, float, dict[str, float]]]:
+    """Each with its goal."""
+    for kind, goal, files in [
+        ("small", 3, ["standard.h", "small.cu"]),
+        ("Thrust and CUB", 2, ["cccl.h", "with-thrust.cu", "with-cub.cu"]),
+    ]:
+        project = many_units(*files)
+        yield f"{UNITS} {kind} units, empty cache", goal, project.build()
+        project.append("shared.h", "inline int not_used_yet(int a) { return a + 1; }\n")
+        yield "The same after an edit of their shared header", 4, project.build()
+    for kind, goal, source in [("Thrust", 3, PROGRAMS / "thrust.cu"), ("kernel-heavy", 5, SOURCES / "tiles.cu")]:
+        clean, edited = zip(*one_unit(source), strict=True)
+        yield f"One {kind} unit, empty cache", 1 / 1.05, medians(clean)
+        yield "The same after an edit of its host code", goal, medians(edited)
+
+
+def report() -> None:
+    print(f"| Work | {' | '.join(COMPILERS)} | Speed against clang |\n|---|{'--:|' * (len(COMPILERS) + 1)}")
+    misses = []
+    for work, goal, seconds in rows():
+        speed = seconds["clang"] / seconds["fatlink"]
+        print(f"| {work} | {' | '.join(f'{time:.1f} s' for time in seconds.values())} | {speed:.2f}x |", flush=True)
+        if speed < goal:
+            misses.append(f"{work}: {speed:.2f}x misses its goal of {goal:.2f}x")
+    print(*misses, sep="\n")

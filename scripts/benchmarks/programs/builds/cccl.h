@@ -1,0 +1,5 @@
+#pragma once
+#include <cub/cub.cuh>
+#include <thrust/device_vector.h>
+#include <thrust/reduce.h>
+#include <thrust/transform.h>
