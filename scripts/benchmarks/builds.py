@@ -12,8 +12,10 @@ from .inputs import CUDA_FULL, PROGRAMS
 from .measure import SCRATCH, cpu_seconds
 
 UNITS = 30
-SINGLE_UNIT_ROUNDS = 5
+SINGLE_UNIT_ROUNDS = 3
 SOURCES = PROGRAMS / "builds"
+
+EDITS = ["The same after an edit of its host code", "After a second, which precompiles its headers", "After a third"]
 
 COMPILERS = {
     "clang": CUDA_FULL,
@@ -28,13 +30,13 @@ class Project:
     folder: Path
     sources: Sequence[str]
 
-    def build(self) -> dict[str, float]:
-        """The compilers take turns on each unit, so that all meet the same machine."""
+    def build(self, is_clean: bool = False) -> dict[str, float]:
+        """The compilers take turns on each unit, so that all meet the same machine. nvcc makes only clean builds."""
         caches = {"FATLINK_CACHE_DIR": str(SCRATCH / "fatlink"), "CCACHE_DIR": str(SCRATCH / "ccache")}
-        seconds = dict.fromkeys(COMPILERS, 0.0)
+        seconds = {name: 0.0 for name in COMPILERS if is_clean or name != "nvcc"}
         for source in self.sources:
-            for name, compiler in COMPILERS.items():
-                command = [*compiler, "-w", "-MD", "-c", source, "-o", f"{source}.o"]
+            for name in seconds:
+                command = [*COMPILERS[name], "-w", "-MD", "-c", source, "-o", f"{source}.o"]
                 start = cpu_seconds()
                 subprocess.run(command, cwd=self.folder, env=os.environ | caches, check=True)
                 seconds[name] += cpu_seconds() - start
@@ -64,33 +66,29 @@ def many_units(header: str, *patterns: str) -> Project:
     return new_project(files)
 
 
-def one_unit(source: Path) -> Iterator[tuple[dict[str, float], dict[str, float]]]:
-    """From an empty cache, and again after an edit of host code."""
-    for _ in range(SINGLE_UNIT_ROUNDS):
-        project = new_project({"unit.cu": source.read_text()})
-        clean = project.build()
-        project.append("unit.cu", "int added_on_the_host(int a) { return a + 1; }\n")
-        yield clean, project.build()
-
-
 def medians(rounds: Sequence[dict[str, float]]) -> dict[str, float]:
     return {name: statistics.median(seconds[name] for seconds in rounds) for name in COMPILERS}
 
 
 def rows() -> Iterator[tuple[str, float, dict[str, float]]]:
-    """Each with its goal."""
+    """Each with its goal, or 0."""
     for kind, goal, files in [
         ("small", 3, ["standard.h", "small.cu"]),
         ("Thrust and CUB", 2, ["cccl.h", "with-thrust.cu", "with-cub.cu"]),
     ]:
         project = many_units(*files)
-        yield f"{UNITS} {kind} units, empty cache", goal, project.build()
+        yield f"{UNITS} {kind} units, empty cache", goal, project.build(is_clean=True)
         project.append("shared.h", "inline int not_used_yet(int a) { return a + 1; }\n")
         yield "The same after an edit of their shared header", 4, project.build()
     for kind, goal, source in [("Thrust", 3, PROGRAMS / "thrust.cu"), ("kernel-heavy", 5, SOURCES / "tiles.cu")]:
-        clean, edited = zip(*one_unit(source), strict=True)
-        yield f"One {kind} unit, empty cache", 1 / 1.05, medians(clean)
-        yield "The same after an edit of its host code", goal, medians(edited)
+        rounds = []
+        for _ in range(SINGLE_UNIT_ROUNDS):
+            project = new_project({"unit.cu": source.read_text()})
+            rounds.append(project.build(is_clean=True))
+        yield f"One {kind} unit, empty cache", 1 / 1.05, medians(rounds)
+        for number, work in enumerate(EDITS):
+            project.append("unit.cu", f"int added{number}(int a) {{ return a + 1; }}\n")
+            yield work, 0 if "precompiles" in work else goal, project.build()
 
 
 def report() -> None:
@@ -98,7 +96,8 @@ def report() -> None:
     misses = []
     for work, goal, seconds in rows():
         speed = seconds["clang"] / seconds["fatlink"]
-        print(f"| {work} | {' | '.join(f'{time:.1f} s' for time in seconds.values())} | {speed:.2f}x |", flush=True)
+        cells = [f"{seconds[name]:.1f} s" if name in seconds else "" for name in COMPILERS]
+        print(f"| {work} | {' | '.join(cells)} | {speed:.2f}x |", flush=True)
         if speed < goal:
             misses.append(f"{work}: {speed:.2f}x misses its goal of {goal:.2f}x")
     print(*misses, sep="\n")

@@ -16,6 +16,7 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{env, thread};
 
 const DEFAULT_LIMIT: u64 = 5 << 30;
+const DAMAGED: Reason = "the entry is damaged";
 const STATISTICS: &str = "statistics";
 /// What the smallest file takes on disk.
 const BLOCK_BYTES: u64 = 4096;
@@ -78,12 +79,8 @@ impl Cache {
         self.folder.join(key.to_string())
     }
 
-    fn read(&self, key: &Digest) -> Result<Vec<u8>, Reason> {
-        let mut bytes = Vec::new();
-        let mut file = File::open(self.path(key)).map_err(|_| "it is not in the cache")?;
-        let _ = file.set_modified(SystemTime::now());
-        file.read_to_end(&mut bytes).map_err(|_| "the entry is damaged")?;
-        Ok(bytes)
+    fn open(&self, key: &Digest) -> Option<File> {
+        File::open(self.path(key)).ok().inspect(|file| drop(file.set_modified(SystemTime::now())))
     }
 
     fn write(&self, key: &Digest, bytes: Vec<u8>) {
@@ -93,15 +90,16 @@ impl Cache {
     }
 
     pub fn has(&self, key: &Digest) -> bool {
-        self.read(key).is_ok()
+        self.open(key).is_some()
     }
 
     pub fn load<T: serde::de::DeserializeOwned>(&self, key: &Digest) -> Result<T, Reason> {
-        let bytes = self.read(key)?;
+        let mut bytes = Vec::new();
+        self.open(key).ok_or("it is not in the cache")?.read_to_end(&mut bytes).map_err(|_| DAMAGED)?;
         let whole = bytes
             .split_last_chunk()
             .filter(|(body, seal)| blake3::keyed_hash(key.as_bytes(), body) == **seal);
-        whole.and_then(|(body, _)| postcard::from_bytes(body).ok()).ok_or("the entry is damaged")
+        whole.and_then(|(body, _)| postcard::from_bytes(body).ok()).ok_or(DAMAGED)
     }
 
     pub fn save(&self, key: &Digest, value: &impl serde::Serialize) {
@@ -118,8 +116,10 @@ impl Cache {
         key
     }
 
-    pub fn load_file(&self, key: &Digest) -> Option<Vec<u8>> {
-        self.read(key).ok().filter(|bytes| blake3::hash(bytes) == *key)
+    /// The size of such a file, if it is whole.
+    pub fn check_file(&self, key: &Digest) -> Option<u64> {
+        let mut hasher = blake3::Hasher::new();
+        (hasher.update_reader(self.open(key)?).ok()?.finalize() == *key).then(|| hasher.count())
     }
 
     /// Changes a small entry in place, and gives what it held. What is kept there may steer only speed.

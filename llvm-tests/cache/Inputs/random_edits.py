@@ -41,6 +41,7 @@ def shared_header():
     write(
         "late/shared.h",
         f"""#pragma once
+{chance.choice(["#define NOT_FIRST", "#define NOT_FIRST", ""])}
 #include "part/value.h"
 {maybe("// a comment")}
 #if __has_include("option.h")

@@ -3,16 +3,14 @@
 //! Precompiling costs two runs of the front end, and each use saves most of one. So every job notes the
 //! prefixes that it could have used, and one is made when those notes promise more.
 
-use super::inputs::{self, Header};
+use super::fit::Fit;
 use super::make::Maker;
-use super::opening::Guard;
 use super::prefix::Prefix;
-use super::{Precompiled, Record, VirtualFiles, doubts};
+use super::{Precompiled, Record, VirtualFiles};
 use crate::cache::{Cache, Digest, Key, Kind};
 use crate::launcher::job::Job;
 use crate::launcher::{cc1, reuse};
 use crate::support::cleanup::Scratch;
-use bstr::ByteSlice;
 use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
@@ -36,7 +34,7 @@ const NEEDS_THE_TEXT: &[&str] = &[
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A file of this size holds much more than clang's own headers, so a longer prefix adds less to it.
-const LARGE_BYTES: usize = 12 << 20;
+const LARGE_BYTES: u64 = 12 << 20;
 /// How many other sources must have begun with a prefix.
 const SHARERS: usize = 1;
 const SHARERS_OF_THE_EMPTY_PREFIX: usize = 4;
@@ -101,7 +99,7 @@ impl<'a> Chooser<'a> {
                 state => longer.push((candidate, matches!(state, State::Stale))),
             }
         }
-        let has_large_file = best.as_ref().is_ok_and(|best| best.bytes.len() >= LARGE_BYTES);
+        let has_large_file = best.as_ref().is_ok_and(|best| best.size >= LARGE_BYTES);
         let paying: Vec<_> = longer
             .into_iter()
             .filter(|&(it, is_stale)| self.would_pay(it, is_stale, has_large_file))
@@ -143,41 +141,24 @@ impl<'a> Chooser<'a> {
 
     fn state(&self, candidate: &Candidate) -> State<'a> {
         let Ok(record) = self.cache.load::<Record>(&candidate.key) else { return State::Unknown };
-        let Some(headers) = record.inputs.read_again() else { return State::Stale };
+        let mut unfit = None;
+        let fit = Fit::new(self.job, &candidate.prefix);
+        if !record
+            .inputs
+            .are_unchanged(|identity, text| unfit = unfit.or_else(|| fit.objection(identity, text)))
+        {
+            return State::Stale;
+        }
         let usable = match record.outcome {
             Ok(usable) => usable,
             Err(reason) => return State::Refused(reason.into()),
         };
-        if let Err(reason) = self.check_fit(&candidate.prefix, &headers) {
-            return State::Unfit(reason);
+        if let Some(reason) = unfit.or_else(|| fit.objection_to_options()) {
+            return State::Unfit(reason.into());
         }
-        let Some(bytes) = self.cache.load_file(&usable.file) else { return State::Unknown };
-        State::Ready(Box::new(Precompiled {
-            cache: self.cache,
-            prefix: candidate.prefix.clone(),
-            is_in_colour: self.job.has("-fcolor-diagnostics"),
-            usable,
-            bytes,
-        }))
-    }
-
-    /// The headers were precompiled as if the files that lead to them had not been begun.
-    fn check_fit(&self, prefix: &Prefix, headers: &[Header]) -> Result<(), Refusal> {
-        let source = inputs::identity(self.job.input());
-        for (_, file) in &prefix.files {
-            let identity = inputs::identity(&file.path);
-            if headers.iter().any(|header| [identity, source].contains(&Some(header.identity))) {
-                return Err("the headers include a file that leads to them".into());
-            }
-            let mut texts = headers
-                .iter()
-                .map(|header| &header.text[..])
-                .chain(self.job.arguments.iter().map(|it| it.as_bytes()));
-            if matches!(&file.guard, Some(Guard::Macro(name)) if texts.any(|text| text.contains_str(name))) {
-                return Err("the headers test the guard of a file that leads to them".into());
-            }
-        }
-        Ok(doubts::check_private_fields(self.job, headers)?)
+        let Some(size) = self.cache.check_file(&usable.file) else { return State::Unknown };
+        let (prefix, is_in_colour) = (candidate.prefix.clone(), self.job.has("-fcolor-diagnostics"));
+        State::Ready(Box::new(Precompiled { cache: self.cache, prefix, usable, size, is_in_colour }))
     }
 
     fn id(&self) -> [u8; ID_BYTES] {

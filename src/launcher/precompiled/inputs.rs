@@ -10,7 +10,8 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -29,16 +30,10 @@ enum Place {
     File,
 }
 
-/// A file as it is now.
-pub struct Header {
-    pub text: Vec<u8>,
-    pub identity: Identity,
-}
-
 pub type Identity = (u64, u64);
 
-pub fn identity(path: &Path) -> Option<Identity> {
-    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
+pub fn identity(metadata: &Metadata) -> Identity {
+    (metadata.dev(), metadata.ino())
 }
 
 fn changed_at(metadata: &Metadata) -> (i64, i64) {
@@ -88,19 +83,23 @@ impl Inputs {
         Ok((Self { files, others }, texts, doubt))
     }
 
-    /// Gives nothing if anything has changed.
-    pub fn read_again(&self) -> Option<Vec<Header>> {
+    /// Reads every file again, and shows it to `visit`.
+    pub fn are_unchanged(&self, mut visit: impl FnMut(Identity, &[u8])) -> bool {
         let now = |path: &Path| match fs::metadata(path) {
             Ok(metadata) if metadata.is_dir() => Place::Folder,
             Ok(_) => Place::File,
             Err(_) => Place::Nothing,
         };
-        let header = |(path, digest): &(PathBuf, Digest)| {
-            let text = fs::read(path).ok().filter(|text| blake3::hash(text) == *digest)?;
-            Some(Header { text, identity: identity(path)? })
+        let mut text = Vec::new();
+        let mut is_same = |path: &Path, digest: &Digest| {
+            let mut file = File::open(path).ok()?;
+            text.clear();
+            file.read_to_end(&mut text).ok()?;
+            visit(identity(&file.metadata().ok()?), &text);
+            Some(blake3::hash(&text) == *digest)
         };
-        let headers = self.files.iter().map(header).collect::<Option<_>>()?;
-        self.others.iter().all(|(path, place)| now(path) == *place).then_some(headers)
+        self.files.iter().all(|(path, digest)| is_same(path, digest) == Some(true))
+            && self.others.iter().all(|(path, place)| now(path) == *place)
     }
 }
 

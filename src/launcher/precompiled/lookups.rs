@@ -53,6 +53,10 @@ pub fn find<'a>(files: impl Iterator<Item = (&'a Path, &'a [u8])>) -> Lookups {
     }
 }
 
+pub fn has_include(text: &[u8]) -> bool {
+    directives(text).iter().any(|directive| directive.trim_ascii_start().starts_with(b"include"))
+}
+
 impl Lookups {
     /// Gives the macro that this directive defines, if that is a question.
     fn read_questions<'a>(

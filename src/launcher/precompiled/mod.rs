@@ -6,6 +6,7 @@
 
 mod choose;
 mod doubts;
+mod fit;
 mod inputs;
 mod lookups;
 mod make;
@@ -64,7 +65,7 @@ pub struct Precompiled<'a> {
     prefix: Prefix,
     usable: Usable,
     /// Of clang's file.
-    bytes: Vec<u8>,
+    size: u64,
     is_in_colour: bool,
 }
 

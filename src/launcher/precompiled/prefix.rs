@@ -3,6 +3,7 @@
 //! Units seldom share their first line. `a.cu` includes `a.h`, and that begins with `common.h`. So a prefix
 //! may also lead into one of the user's headers, and go on with that header's own first includes.
 
+use super::lookups;
 use super::opening::{Guard, Include, Opening};
 use crate::launcher::cc1;
 use crate::launcher::job::Job;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const MOST_PREFIXES: usize = 64;
+const THIN_BYTES: usize = 32 << 10;
 const DEEPEST: usize = 5;
 const SYSTEM_FOLDERS: &[&str] =
     &["-isystem", "-cxx-isystem", "-idirafter", "-internal-isystem", "-internal-externc-isystem"];
@@ -107,15 +109,19 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn follow(&mut self, path: &Path, mut prefix: Prefix, stack: Vec<u8>) {
+    /// Gives whether the prefixes that end within this file cover nearly all of it. They are then better than
+    /// one that ends with the file, since they outlast its edits.
+    fn follow(&mut self, path: &Path, mut prefix: Prefix, stack: Vec<u8>) -> bool {
         // `-remap-file` cannot name a file with a semicolon, and takes its time away.
         let is_ordinary = |text: &Vec<u8>| {
             !text.contains_str("__TIMESTAMP__") && !path.as_os_str().as_bytes().contains(&b';')
         };
         let Some(text) = path.is_file().then(|| fs::read(path).ok()).flatten().filter(is_ordinary) else {
-            return;
+            return false;
         };
         let Opening { guard, includes } = Opening::of(&text);
+        let rest = includes.last().map(|last| &text[last.bytes.end..]);
+        let is_thin = rest.is_some_and(|rest| rest.len() < THIN_BYTES && !lookups::has_include(rest));
         let file = Arc::new(File { path: path.to_owned(), text, guard, stack });
         prefix.files.push((prefix.items.len(), Arc::clone(&file)));
         for include in includes {
@@ -123,17 +129,18 @@ impl Search<'_> {
                 .then(|| file.folder().join(&include.name))
                 .filter(|it| it.is_file());
             let header = beside.clone().or_else(|| self.on_users_path(&include));
-            if let Some(header) = header.as_ref().filter(|_| prefix.files.len() < DEEPEST) {
-                self.follow(header, prefix.clone(), stack_of(&file, &include));
-            }
+            let deeper = header.as_ref().filter(|_| prefix.files.len() < DEEPEST);
+            let is_covered =
+                deeper.is_some_and(|it| self.follow(it, prefix.clone(), stack_of(&file, &include)));
             prefix.items.push(Item { includer: Arc::clone(&file), include, is_beside: beside.is_some() });
             let would_be_renamed =
                 header.is_some_and(|header| header.is_relative()) && cc1::records_file_names(self.job);
-            if would_be_renamed || !prefix.has_one_folder() || self.found.len() == MOST_PREFIXES {
-                return;
+            if would_be_renamed || !prefix.has_one_folder() || self.found.len() >= MOST_PREFIXES {
+                return false;
             }
-            self.found.push(prefix.clone());
+            self.found.extend((!is_covered).then(|| prefix.clone()));
         }
+        is_thin
     }
 
     /// What a system header includes is a system header too, so a prefix never leads into one.
