@@ -10,7 +10,8 @@ for name in ["sweep.h", "sweep.cu"]:
     shutil.copy(Path(__file__).with_name(name), name)
 Path("other.cu").write_text('#include "sweep.h"\n')
 for line in Path(sys.argv[1]).read_text().splitlines():
-    if line.startswith("#"):
+    # No two runs of clang report the same times.
+    if line.startswith("#") or "-ftime-trace" in line:
         continue
     options = line.split()
     if options[0] == "host:":

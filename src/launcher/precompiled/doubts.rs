@@ -12,7 +12,8 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 /// What a program cannot declare for the wrong side. On the host that includes all C functions.
-const STANDARD_ON_THE_HOST: &[&str] = &["_ZNS", "_ZNKS", "_ZSt", "_Zd", "_Zn", "_ZN9__gnu_cxx"];
+const STANDARD_ON_THE_HOST: &[&str] =
+    &["_ZNS", "_ZNKS", "_ZSt", "_Zd", "_Zn", "_ZT", "_ZN9__gnu_cxx", "__", "std"];
 const STANDARD_ON_THE_DEVICE: &[&str] =
     &["llvm.", "__nvvm_", "__ockl_", "__oclc_", "__ocml_", "__assertfail", "vprintf"];
 const DEVICE_NAMES: &[&str] = &["malloc", "free", "threadIdx", "blockIdx", "blockDim", "gridDim"];
@@ -42,10 +43,43 @@ impl Precompiled<'_> {
         if strings.any(|text| self.is_shown_in(text)) {
             return Err(RENAMED.into());
         }
+        // clang numbers these as it comes to mangle them, and it mangles only what it has loaded.
+        if ir.globals().any(|global| global.name_starts_with("_Z") && global.name_bytes().contains_str("$_"))
+        {
+            return Err("clang may number unnamed types otherwise".into());
+        }
         if keeps_ir && ir.functions().any(has_source_offsets) {
             return Err("the output would hold other source offsets".into());
         }
-        let symbols = self.unproven_symbols(&ir, is_device);
+        // If the file has just been removed, everything may be in it.
+        let file = LazyCell::new(|| std::fs::read(self.cache.path(&self.usable.file)).ok());
+        let is_in_file = |word: &Vec<u8>| file.as_ref().is_none_or(|bytes| bytes.contains_str(word));
+        let may_be_precompiled =
+            |function| is_inline(function) && identifiers_of(function).iter().all(is_in_file);
+
+        // clang registers some shadows only if it remembers a use on the host. It leaves them without a value.
+        let is_forgotten = |variable| {
+            let users = Value::initializer(variable)
+                .filter(|value| value.is_undef())
+                .map(|_| functions_using(variable));
+            users.is_some_and(|users| !users.is_empty() && users.into_iter().all(may_be_precompiled))
+        };
+        if !is_device && ir.variables().any(is_forgotten) {
+            return Err("only the headers use a device variable on the host".into());
+        }
+
+        // An inline `__host__ __device__` function may use what only the other side has, as long as it is not
+        // emitted. clang holds the error back until then, and a precompiled header forgets it. In the IR such a
+        // use is an undefined symbol, so each of those must have passed one compile without the headers.
+        let mut symbols = Vec::new();
+        for global in
+            ir.globals().filter(|&it| it.global().is_declaration() && !is_on_this_side(it, is_device))
+        {
+            let key = Key::new("proven").add(self.usable.file.as_bytes()).add(global.name_bytes()).finish();
+            if !self.cache.has(&key) && functions_using(global).into_iter().any(may_be_precompiled) {
+                symbols.push(key);
+            }
+        }
         if symbols.is_empty() {
             Ok(())
         } else {
@@ -58,30 +92,10 @@ impl Precompiled<'_> {
             self.cache.update_note(symbol, |_| ());
         }
     }
+}
 
-    /// An inline `__host__ __device__` function may use what only the other side has, as long as it is not
-    /// emitted. clang holds the error back until then, and a precompiled header forgets it. In the IR such a
-    /// use is an undefined symbol, so each of those must have passed one compile without the headers.
-    fn unproven_symbols(&self, ir: &Ir<'_>, is_device: bool) -> Vec<Digest> {
-        let undefined = ir.globals().filter(|global| global.global().is_declaration());
-        let keyed = undefined.filter(|&global| !is_on_this_side(global, is_device)).map(|global| {
-            (Key::new("proven").add(self.usable.file.as_bytes()).add(global.name_bytes()).finish(), global)
-        });
-        // If the file has just been removed, everything may be in it.
-        let file = LazyCell::new(|| std::fs::read(self.cache.path(&self.usable.file)).ok());
-        let is_in_headers = |word: &[u8]| file.as_ref().is_none_or(|bytes| bytes.contains_str(word));
-        let is_used_by_headers = |global: Value<'_>| {
-            let users = global.outer_users().into_iter().filter(|user| user.is_instruction());
-            let functions: foldhash::HashSet<_> = users.map(Value::function).collect();
-            functions.into_iter().any(|function| {
-                is_inline(function) && identifiers_of(function).iter().all(|word| is_in_headers(word))
-            })
-        };
-        keyed
-            .filter(|(key, global)| !self.cache.has(key) && is_used_by_headers(*global))
-            .map(|(key, _)| key)
-            .collect()
-    }
+fn functions_using(global: Value<'_>) -> foldhash::HashSet<Value<'_>> {
+    global.outer_users().into_iter().filter(|user| user.is_instruction()).map(Value::function).collect()
 }
 
 fn is_inline(function: Value<'_>) -> bool {
@@ -107,7 +121,7 @@ fn is_on_this_side(global: Value<'_>, is_device: bool) -> bool {
             || DEVICE_NAMES.contains(&global.name().as_str())
             || global.ty().address_space() == SHARED_ADDRESS_SPACE
     } else {
-        !global.is_function() || !global.name_starts_with("_Z") || starts_with(STANDARD_ON_THE_HOST)
+        global.is_function() && !global.name_starts_with("_Z") || starts_with(STANDARD_ON_THE_HOST)
     }
 }
 

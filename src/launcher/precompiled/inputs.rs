@@ -4,7 +4,7 @@
 //! clang reports only the first. For the second, every name that it may have looked for is tried in every
 //! folder that it may have looked in.
 
-use super::lookups::{self, Lookups};
+use super::lookups::Lookups;
 use crate::cache::{Digest, Reason};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -41,22 +41,18 @@ fn changed_at(metadata: &Metadata) -> (i64, i64) {
 }
 
 impl Inputs {
-    /// `start` is a file that was written just before the preprocessor began. The error means that nothing can
-    /// be said now; the reason beside the result, that these inputs may not be all.
+    /// `start` is a file that was written just before the preprocessor began.
     pub fn record(
         read: &[PathBuf],
+        texts: &[Vec<u8>],
         search_path: &[PathBuf],
-        own_text: (&Path, &[u8]),
+        lookups: &Lookups,
         start: &Metadata,
-    ) -> Result<(Self, Vec<Vec<u8>>, Option<Reason>), Reason> {
+    ) -> Result<Self, Reason> {
         const CHANGED: Reason = "a header has changed during the compile";
-        let texts = read.iter().map(fs::read).collect::<Result<Vec<_>, _>>().map_err(|_| CHANGED)?;
-        let named = read.iter().map(PathBuf::as_path).zip(texts.iter().map(Vec::as_slice));
-        let lookups = lookups::find(named.chain([own_text]));
-
         let mut others = BTreeMap::new();
         let is_old = |metadata: &Metadata| changed_at(metadata) < changed_at(start);
-        for path in candidates(read, search_path, &lookups) {
+        for path in candidates(read, search_path, lookups) {
             if path.ancestors().any(|folder| others.get(folder) == Some(&Place::Nothing)) {
                 continue;
             }
@@ -78,9 +74,7 @@ impl Inputs {
             others.remove(file);
         }
         let files = read.iter().cloned().zip(texts.iter().map(|text| blake3::hash(text))).collect();
-        let doubt =
-            lookups.asks_for_unknown_name.then_some("__has_include is given a name that a macro makes");
-        Ok((Self { files, others }, texts, doubt))
+        Ok(Self { files, others })
     }
 
     /// Reads every file again, and shows it to `visit`.

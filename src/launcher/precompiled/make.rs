@@ -4,6 +4,7 @@
 //! uses. So a small source is compiled with it and without, and only equal IR lets it pass.
 
 use super::inputs::Inputs;
+use super::lookups;
 use super::prefix::Prefix;
 use super::{Record, Usable, VirtualFiles, with_headers};
 use crate::cache::{Cache, Reason};
@@ -12,10 +13,12 @@ use crate::launcher::{cc1, dependencies, header, messages, reuse};
 use crate::support::cleanup::Scratch;
 use crate::support::process;
 use bstr::ByteSlice;
+use signal_hook::consts::{SIGINT, SIGKILL, SIGTERM, SIGXFSZ};
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::{Duration, Instant};
@@ -55,28 +58,33 @@ impl Maker<'_> {
         let action = ["-emit-pch", "-fno-pch-timestamp", "-sys-header-deps", "-v"];
         let made =
             self.run(files.give_to(self.job), &action, &files.prefix_name, files.folder.path().join("pch"))?;
-        let (search_path, said) = read_search_path(&made.ran.stderr).ok_or(TROUBLE)?;
+        let (search_path, said) =
+            read_search_path(&made.ran.stderr).filter(|_| !made.read.is_empty()).ok_or(TROUBLE)?;
 
         let real: Vec<_> = made.read.iter().filter(|file| !VirtualFiles::has(file)).cloned().collect();
         let define =
             |option: &OsStr| [b"#define ", &option.as_bytes().replacen("=", " ", 1)[..], b"\n"].concat();
         let own_text: Vec<_> =
             self.job.values("-D").flat_map(define).chain(files.text.iter().copied()).collect();
-        let (inputs, mut texts, doubt) =
-            Inputs::record(&real, &search_path, (&files.prefix_name, &own_text), &start)?;
+        let mut texts = real.iter().map(fs::read).collect::<Result<Vec<_>, _>>().map_err(|_| TROUBLE)?;
         texts.push(own_text);
+        let names = real.iter().chain([&files.prefix_name]).map(PathBuf::as_path);
+        let lookups = lookups::find(names.zip(texts.iter().map(Vec::as_slice)));
+        let inputs = Inputs::record(&real, &texts, &search_path, &lookups, &start)?;
 
         let refusal = if !made.ran.status.success() {
             Some("the headers do not compile by themselves")
         } else if texts.iter().any(|text| UNSTEADY_MACROS.iter().any(|name| text.contains_str(name))) {
             Some("a header uses __BASE_FILE__, __INCLUDE_LEVEL__ or the time")
+        } else if texts.iter().any(|text| text.contains_str("pragma redefine_extname")) {
+            Some("clang would forget a #pragma redefine_extname")
         } else if [" (headermap)\n", " (framework directory)\n"]
             .iter()
             .any(|kind| made.ran.stderr.contains_str(kind))
         {
             Some("the search path holds a header map or frameworks")
         } else {
-            doubt
+            lookups.asks_for_unknown_name.then_some("__has_include is given a name that a macro makes")
         };
         let outcome = match refusal {
             Some(reason) => Err(reason),
@@ -154,14 +162,12 @@ impl Maker<'_> {
 
         let start = Instant::now();
         let ran = job.command(self.scratch).and_then(|mut command| process::run(&mut command, self.verbose));
-        // A signal says nothing about the headers.
-        let ran = ran.ok().filter(|ran| ran.status.code().is_some()).ok_or(TROUBLE)?;
-        Ok(Run {
-            ran,
-            output,
-            time: start.elapsed(),
-            read: dependencies::read_draft(&draft).map_err(|_| TROUBLE)?,
-        })
+        let (ran, time) = (ran.map_err(|_| TROUBLE)?, start.elapsed());
+        // Unlike a crash, these say nothing about the headers.
+        if matches!(ran.status.signal(), Some(SIGKILL | SIGTERM | SIGINT | SIGXFSZ)) {
+            return Err(TROUBLE);
+        }
+        Ok(Run { ran, output, time, read: dependencies::read_draft(&draft).unwrap_or_default() })
     }
 }
 

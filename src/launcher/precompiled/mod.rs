@@ -18,12 +18,13 @@ pub use choose::Chooser;
 pub use doubts::Doubt;
 
 use super::job::Job;
+use super::messages::{INCLUDED_FROM, Line};
 use super::{dependencies, header, messages};
 use crate::cache::{Cache, Digest, Reason};
 use crate::support::error::{Error, Result};
 use bstr::ByteSlice;
 use inputs::Inputs;
-use prefix::Prefix;
+use prefix::{Item, Prefix};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
@@ -118,13 +119,26 @@ impl Precompiled<'_> {
         if self.is_shown_in(&joined) { Err(RENAMED) } else { Ok([about_options, &joined].concat()) }
     }
 
+    /// clang has the precompiled text hang below the first line of the source.
     fn with_true_stacks(&self, text: &[u8]) -> Vec<u8> {
-        let mended = |line: &[u8]| {
-            let (before, _) = line.split_once_str(messages::INCLUDED_FROM)?;
-            let item = self.prefix.items.get(VirtualFiles::item_at(line)?)?;
-            Some([before, &item.stack()].concat())
-        };
-        text.lines_with_terminator().flat_map(|line| mended(line).unwrap_or_else(|| line.to_vec())).collect()
+        let (mut mended, mut stack_start) = (Vec::new(), None);
+        for line in text.lines_with_terminator() {
+            let Some((colour, place)) =
+                line.split_once_str(INCLUDED_FROM).filter(|_| Line::of(line) == Line::Include)
+            else {
+                stack_start = None;
+                mended.extend(line);
+                continue;
+            };
+            mended.extend(colour);
+            let start = *stack_start.get_or_insert(mended.len());
+            let item = VirtualFiles::item_at(line).and_then(|number| self.prefix.items.get(number));
+            if item.is_some() || place.starts_with(b"<built-in>:") {
+                mended.truncate(start);
+            }
+            mended.extend(item.map_or_else(|| line[colour.len()..].to_vec(), Item::stack));
+        }
+        mended
     }
 
     /// Compares the headers that clang has entered with those that fatlink has expected on the way.
