@@ -30,9 +30,9 @@ const WITHOUT_SCRIPTS: &[&str] = &["gold", "mold"];
 
 /// A link command and the files that it names.
 pub struct LinkLine {
-    job: Job,
-    files: Vec<LinkInput>,
-    needs_device_link: bool,
+    pub job: Job,
+    pub files: Vec<LinkInput>,
+    pub needs_device_link: bool,
 }
 
 impl LinkLine {

@@ -179,8 +179,6 @@ impl FlangCommand {
             ("-cuda", "") | ("-cudalib", "nvtx") => self.is_cuda = true,
             ("-fgpu-rdc", "") => self.is_relocatable = true,
             ("-fno-gpu-rdc", "") => self.is_relocatable = false,
-            // A build system needs it to preprocess without the launcher.
-            ("--offload-host-only", "") => {}
             _ => return Ok(false),
         }
         Ok(true)

@@ -1,13 +1,13 @@
 //! Compiles one Fortran source.
 
 use super::command::{FlangCommand, Goal, Source};
-use super::modules;
+use super::{back_end, modules};
 use crate::api::Link;
 use crate::device::{self, Tools};
 use crate::driver::Group;
 use crate::launcher::job::Job;
-use crate::launcher::{cc1, exit_code, job_list, older_clang};
-use crate::options::{Emit, Options};
+use crate::launcher::{cc1, exit_code, job_list};
+use crate::options::{Codegen, Emit, Options};
 use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Diagnostic, Error, Result};
@@ -20,6 +20,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 const LOWERING: &str = "cuf-to-ir";
+
+/// flang's driver accepts these, and tells its front end nothing of them.
+const ONE_SIDE: [&str; 2] = ["--offload-host-only", "--offload-device-only"];
 
 pub struct Compiler<'a> {
     pub command: &'a FlangCommand,
@@ -42,6 +45,10 @@ impl Compiler<'_> {
         job.arguments.extend(output.iter().flat_map(|path| ["-o".into(), path.into()]));
         if !source.is_cuda && !self.uses_cuda_modules(&job, source)? {
             return self.run(&job);
+        }
+        if let Some(option) = ONE_SIDE.iter().find(|option| job.has(option)) {
+            let refusal = Diagnostic::new(format!("{option} is not supported for CUDA Fortran"));
+            return Err(Error::Usage(refusal.help("cuf-to-ir writes the IR of each side")));
         }
         let Some(mut front_end) = self.ask_driver(&job)? else { return Ok(ExitCode::FAILURE) };
         if source.is_cuda {
@@ -98,9 +105,22 @@ impl Compiler<'_> {
             group = group.device(open(&ending, format!("{name} ({arch})"))?.for_arch(arch));
         }
         output::refuse_if_input(&front_end.output(), [source.path.as_path()].into_iter())?;
-        let link = Link::new(self.link_options(front_end)).group(group);
-        console::warnings(&link.write_within(&front_end.output(), self.jobs)?.warnings);
-        Ok(ExitCode::SUCCESS)
+        self.finish(front_end, group)
+    }
+
+    /// Registers a unit's device code, and writes the output.
+    fn finish(&self, front_end: &Job, unit: Group) -> Result<ExitCode> {
+        let write = |options: Options, path: &Path| {
+            let report = Link::new(options).group(unit).write_within(path, self.jobs);
+            report.map(|report| console::warnings(&report.warnings))
+        };
+        let options = self.link_options(front_end);
+        if !back_end::is_flangs(front_end) {
+            return write(options, &front_end.output()).map(|()| ExitCode::SUCCESS);
+        }
+        let registered = self.scratch.path().join("registered.bc");
+        write(Options { emit: Some(Emit::Bitcode), passes: None, ..options }, &registered)?;
+        self.run(&back_end::flang_job(front_end, &registered)?)
     }
 
     /// The command that flang's driver would give its front end, or nothing once it has said why not.
@@ -112,6 +132,12 @@ impl Compiler<'_> {
         for line in messages.into_iter().filter(|line| self.is_worth_showing(&String::from_utf8_lossy(line)))
         {
             std::io::stderr().write_all(line).map_err(Error::io("write", "standard error"))?;
+        }
+        if jobs.len() > 1 {
+            let message = "-save-temps and -fno-integrated-as are not supported for CUDA Fortran";
+            return Err(Error::Usage(
+                Diagnostic::new(message).help("cuf-to-ir writes the IR, and -S the assembly"),
+            ));
         }
         Ok(jobs.into_iter().next().filter(|_| answer.status.success()))
     }
@@ -164,17 +190,17 @@ impl Compiler<'_> {
     }
 
     fn link_options(&self, front_end: &Job) -> Options {
-        let mut codegen = older_clang::settings(front_end);
-        let passes = (codegen.level > 0).then(|| format!("default<O{}>", codegen.level));
-        // The level is ptxas's too, and only a debug build should have slow kernels.
-        if front_end.joined("-debug-info-kind=").is_none() {
-            codegen.level = codegen.level.max(1);
-        }
-        codegen.fuse_float_operations = None;
+        let level = front_end.level().unwrap_or(0);
+        let is_debug = front_end.joined("-debug-info-kind=").is_some();
         Options {
             emit: cc1::form(front_end).or(Some(Emit::Object)),
-            codegen,
-            passes,
+            codegen: Codegen {
+                // The level is ptxas's too, and only a debug build should have slow kernels.
+                level: if is_debug { level } else { level.max(1) },
+                address_significance: false,
+                ..Codegen::default()
+            },
+            passes: (level > 0).then(|| format!("default<O{level}>")),
             rdc: self.command.is_relocatable,
             builtin_cuf_runtime: true,
             ..self.options.clone()

@@ -2,12 +2,8 @@
 
 use crate::device::{self, Tools};
 use crate::image::{Elf, FileKind, Place};
-use crate::launcher::job::Job;
-use crate::launcher::link_inputs::{self, LinkInput};
-use crate::options::Options;
-use crate::rdc;
-use crate::support::error::Result;
-use crate::support::jobs::Jobs;
+use crate::launcher::link_inputs::LinkInput;
+use crate::launcher::link_line::LinkLine;
 use std::ffi::OsString;
 
 const CUDART_PREFIXES: &[&str] = &["cuda", "__cuda"];
@@ -19,21 +15,20 @@ const SHARED_CUDART: &[&str] = &["libcudart.so", "libcudart.so.13", "libcudart.s
 const STATIC_CUDART: &[&str] = &["libcudart_static.a"];
 
 /// Without a toolkit, the linker names what is missing.
-pub fn add(link: &mut Job, options: &Options, jobs: &Jobs) -> Result<()> {
-    let inputs = link_inputs::find(link);
+pub fn add(line: &mut LinkLine, tools: &Tools<'_>) {
+    let LinkLine { job: link, files: inputs, needs_device_link } = line;
     let needed: Vec<_> = inputs.iter().flat_map(undefined_symbols).collect();
     let needs = |prefixes: &[&str]| needed.iter().any(|name| prefixes.iter().any(|it| name.starts_with(it)));
     let has_bitcode = inputs.iter().any(|input| input.kind == FileKind::Bitcode);
-    let paths: Vec<_> = inputs.iter().map(|input| input.path.as_path()).collect();
-    if !needs(CUDART_PREFIXES) && !has_bitcode && !rdc::needs_device_link(&paths, jobs)? {
-        return Ok(());
+    if !needs(CUDART_PREFIXES) && !has_bitcode && !*needs_device_link {
+        return;
     }
 
     let is_static = link.has("-static");
     let names_cudart = link.arguments.iter().any(|word| is_cudart(&word.to_string_lossy()));
     let names = if is_static { STATIC_CUDART } else { SHARED_CUDART };
     let mut additions: Vec<OsString> = Vec::new();
-    if let Some(cudart) = device::find_cuda_library(names, &Tools::new(options, 0, jobs)) {
+    if let Some(cudart) = device::find_cuda_library(names, tools) {
         let folder = cudart.parent().unwrap_or(&cudart).as_os_str();
         // For the toolkit's other libraries too, such as -lcublas.
         additions.extend(["-L".as_ref(), folder].map(OsString::from));
@@ -48,7 +43,6 @@ pub fn add(link: &mut Job, options: &Options, jobs: &Jobs) -> Result<()> {
     link.arguments.push("-Wl,--push-state,--as-needed".into());
     link.arguments.extend(additions);
     link.arguments.push("-Wl,--pop-state".into());
-    Ok(())
 }
 
 fn is_cudart(argument: &str) -> bool {

@@ -1,15 +1,19 @@
 //! `fatlink cc flang`: CUDA Fortran, which flang's driver cannot compile by itself.
 //!
 //! `command` sorts the arguments. `compile` takes each CUDA Fortran source through cuf-to-ir and fatlink,
-//! with the options that flang's driver would give its front end. `libraries` adds cudart to a link.
+//! with the options that flang's driver would give its front end, and `back_end` tells when flang has to
+//! finish it. `libraries` adds cudart to a link.
 
+mod back_end;
 mod command;
 mod compile;
 mod libraries;
 mod modules;
 
+use super::exit_code;
 use super::job::Job;
-use super::{exit_code, host_link};
+use super::link_line::LinkLine;
+use crate::device::Tools;
 use crate::options::Options;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Diagnostic, Error, Result};
@@ -73,9 +77,8 @@ fn compile_and_link(compiler: &Compiler<'_>) -> Result<ExitCode> {
     if let Some(output) = &command.output {
         link.arguments.extend(["-o".into(), output.into()]);
     }
-    libraries::add(&mut link, options, jobs)?;
-    match host_link(&link, options, jobs)? {
-        Ok(code) => Ok(code),
-        Err(_) => process::run_attached(&mut link.command(scratch)?, options.verbose).map(exit_code),
-    }
+    let mut line = LinkLine::read(&link, jobs)?;
+    libraries::add(&mut line, &Tools::new(options, 0, jobs));
+    let complete = line.complete(&link, options, jobs, scratch)?;
+    process::run_attached(&mut complete.command(scratch)?, options.verbose).map(exit_code)
 }
