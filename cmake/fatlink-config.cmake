@@ -2,8 +2,8 @@
 #
 #   fatlink_enable(<target>... [OPTIONS <option>...])
 #
-# The targets' CUDA and HIP sources are compiled through `fatlink cc <option>...`. Programs and shared
-# libraries that are among the targets, or link one of them statically, get the device link and the
+# The targets' CUDA, HIP and Fortran sources are compiled through `fatlink cc <option>...`. Programs and
+# shared libraries that are among the targets, or link one of them statically, get the device link and the
 # linker script for huge images where they need them.
 
 cmake_policy(VERSION 3.21)
@@ -39,13 +39,19 @@ endfunction()
 
 function(_fatlink_apply target)
   get_target_property(launcher ${target} FATLINK_LAUNCHER)
-  # CXX, because hip::device compiles C++ sources with -x hip.
-  foreach(language CXX CUDA HIP)
-    get_property(inner TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
-    if(NOT inner MATCHES "fatlink;cc")
-      set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher} ${inner})
-    endif()
-  endforeach()
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  string(TOLOWER "${sources}" sources)
+  if(sources MATCHES "\\.(cuf|f|for|fpp|ftn|f[0-9][0-9])(;|>|$)")
+    _fatlink_launch_with_fortran(${target} "${launcher}")
+  else()
+    # CXX, because hip::device compiles C++ sources with -x hip.
+    foreach(language CXX CUDA HIP)
+      get_property(inner TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+      if(NOT inner MATCHES "fatlink;cc")
+        set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher} ${inner})
+      endif()
+    endforeach()
+  endif()
 
   # fatlink's device link replaces CMake's.
   get_target_property(separable ${target} CUDA_SEPARABLE_COMPILATION)
@@ -78,6 +84,28 @@ function(_fatlink_apply target)
     list(JOIN libraries " " libraries)
     set_property(TARGET ${target} PROPERTY RULE_LAUNCH_LINK "\"${command}\" cc ${options} --device-link ${libraries}")
   endif()
+endfunction()
+
+# Ninja preprocesses Fortran in a step of its own, which Fortran_COMPILER_LAUNCHER does not reach. This launcher
+# does, and serves the target's other languages too.
+function(_fatlink_launch_with_fortran target launcher)
+  get_target_property(folder ${target} SOURCE_DIR)
+  set(inner)
+  foreach(scope "TARGET;${target}" "DIRECTORY;${folder}" GLOBAL)
+    if(NOT inner)
+      get_property(inner ${scope} PROPERTY RULE_LAUNCH_COMPILE)
+    endif()
+  endforeach()
+  list(JOIN launcher "\" \"" command)
+  set_property(TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE "\"${command}\" ${inner}")
+
+  # CMake knows these suffixes only for NVIDIA's compiler, and would skip the files.
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.(cuf|CUF)$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}")
+    set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY LANGUAGE Fortran)
+  endforeach()
 endfunction()
 
 # The static libraries of this project that a target links, however indirectly.
