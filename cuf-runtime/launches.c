@@ -92,9 +92,8 @@ static void choose_grid(LoopPlan *plan, const void *kernel) {
   }
 }
 
-/// A loop has no way to report a failure, and the program would go on without its results.
-void OWN(launch_loop)(const void *kernel, LoopPlan *plan, const Stream *stream, void **arguments, const char *file,
-                      int line) {
+/// A failure is left for cudaGetLastError, and the loop's scalars then keep their values.
+void OWN(launch_loop)(const void *kernel, LoopPlan *plan, const Stream *stream, void **arguments) {
   if (!plan->counts[0] || !plan->counts[1] || !plan->counts[2])
     return;
   choose_block(plan);
@@ -106,8 +105,8 @@ void OWN(launch_loop)(const void *kernel, LoopPlan *plan, const Stream *stream, 
       *(uint32_t *)arguments[0] = y;
       *(uint32_t *)arguments[1] = z;
       Dim3 grid = to_dim3((int64_t[]){plan->grid[0], min(step_y, plan->grid[1] - y), min(step_z, plan->grid[2] - z)});
-      check((Place){file, line}, "a kernel loop",
-            cudaLaunchKernel(kernel, grid, to_dim3(plan->block), arguments, 0, OWN(stream_or_default)(stream)));
+      if (cudaLaunchKernel(kernel, grid, to_dim3(plan->block), arguments, 0, OWN(stream_or_default)(stream)))
+        return;
     }
   }
 }
@@ -136,7 +135,7 @@ void OWN(take_back)(void *scalar, void *copy, size_t size, const Stream *stream,
   check(place, "a kernel loop", cudaMemcpyAsync(result, copy, size, cudaMemcpyDefault, OWN(stream_or_default)(stream)));
   check(place, "a kernel loop", cudaStreamSynchronize(OWN(stream_or_default)(stream)));
   check(place, "a kernel loop", cudaFree(copy));
-  // A scalar that the loop only passed to a procedure may be a constant.
+  // A dummy argument that no iteration has assigned may be a constant.
   if (scalar && memcmp(scalar, result, size))
     memcpy(scalar, result, size);
 }

@@ -168,9 +168,8 @@ LogicalResult receiveParameters(func::FuncOp kernel) {
 void launchLoop(fir::FirOpBuilder &builder, Location loc, func::FuncOp kernel, ValueRange plan, Value stream,
                 ValueRange arguments) {
   callC(builder, loc, runtimePrefix + "launch_loop",
-        withPlace(builder, loc,
-                  {addressOf(builder, loc, kernel), buildArray(builder, loc, builder.getI64Type(), plan), stream,
-                   buildParameters(builder, loc, kernel, arguments)}));
+        {addressOf(builder, loc, kernel), buildArray(builder, loc, builder.getI64Type(), plan), stream,
+         buildParameters(builder, loc, kernel, arguments)});
 }
 
 LogicalResult lowerLaunches(ModuleOp unit) {
