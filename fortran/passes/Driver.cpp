@@ -31,7 +31,8 @@ private:
 
   LogicalResult compile() {
     ModuleOp unit = *mlirModule;
-    if (failed(expandArrayReductions(unit)) || failed(outlineKernelLoops(unit)) || failed(lowerLaunches(unit)))
+    if (failed(expandArrayReductions(unit)) || failed(repairKernelLoops(unit)) || failed(outlineKernelLoops(unit)) ||
+        failed(lowerLaunches(unit)))
       return failure();
     DeviceSymbols symbols;
     OwningOpRef<ModuleOp> deviceHalf = splitOffDevice(unit, symbols);

@@ -4,62 +4,13 @@ namespace fatlink {
 namespace {
 using Operator = fir::ReduceOperationEnum;
 
-struct Access {
-  Operation *op;
-  bool reads, writes;
-  /// An argument without an intent: it may be read or written.
-  bool isUnknown = false;
-};
-
-void addAccesses(Value address, SmallVector<Access> &accesses);
-Operation *firstExposedRead(Region &body, ArrayRef<Access> accesses);
-
-/// Without an intent, the callee's body tells, if it is in this unit and writes the argument.
-Access accessByBody(fir::CallOp call, func::FuncOp callee, unsigned index) {
-  static SetVector<Operation *> callers;
-  SmallVector<Access> inner;
-  if (!callee.isExternal() && callers.insert(callee)) {
-    addAccesses(callee.getArgument(index), inner);
-    callers.pop_back();
-  }
-  if (llvm::none_of(inner, [](Access access) { return access.writes; }))
-    return {call, false, false, true};
-  return {call, firstExposedRead(callee.getBody(), inner) != nullptr, true};
-}
-
-Access accessByCall(fir::CallOp call, unsigned index) {
-  auto callee =
-      call.getCallee() ? SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(call, *call.getCallee()) : nullptr;
-  if (!callee || index >= callee.getNumArguments())
-    return {call, false, false, true};
-  auto intent = callee.getArgAttrOfType<StringAttr>(index, intentAttr);
-  return intent ? Access{call, intent != "out", intent != "in"} : accessByBody(call, callee, index);
-}
-
-void addAccesses(Value address, SmallVector<Access> &accesses) {
-  for (OpOperand &use : address.getUses()) {
-    Operation *op = use.getOwner();
-    if (isa<hlfir::DeclareOp, hlfir::DesignateOp, fir::ConvertOp, fir::EmboxOp, fir::CoordinateOp>(op)) {
-      for (Value view : op->getResults())
-        addAccesses(view, accesses);
-    } else if (auto call = dyn_cast<fir::CallOp>(op)) {
-      accesses.push_back(accessByCall(call, use.getOperandNumber()));
-    } else {
-      bool writes = isa<fir::StoreOp, hlfir::AssignOp, cuf::DataTransferOp>(op) && use.getOperandNumber() == 1;
-      accesses.push_back({op, !writes, writes});
-    }
-  }
-}
-
-SmallVector<Access> accessesOf(hlfir::DeclareOp variable) {
-  SmallVector<Access> accesses;
-  for (Value address : variable.getResults())
-    addAccesses(address, accesses);
-  return accesses;
-}
-
 SmallVector<Access> accessesIn(cuf::KernelOp loop, hlfir::DeclareOp variable) {
-  return llvm::filter_to_vector(accessesOf(variable), [&](Access access) { return loop->isProperAncestor(access.op); });
+  return llvm::filter_to_vector(accessesOf(variable),
+                                [&](const Access &access) { return loop->isProperAncestor(access.op); });
+}
+
+SmallVector<Access> writesIn(cuf::KernelOp loop, hlfir::DeclareOp variable) {
+  return llvm::filter_to_vector(accessesIn(loop, variable), std::mem_fn(&Access::mayWrite));
 }
 
 /// Whether two values are computed in the same way from the same memory.
@@ -175,54 +126,6 @@ std::optional<Update> matchUpdate(fir::LoadOp load) {
   return std::nullopt;
 }
 
-/// Finds the reads that some path through an iteration reaches without passing a write.
-class ExposedReads {
-public:
-  explicit ExposedReads(ArrayRef<Access> accesses) {
-    for (Access access : accesses) {
-      if (access.reads)
-        reads.insert(access.op);
-      if (access.writes || access.isUnknown)
-        writes.insert(access.op);
-    }
-  }
-  Operation *first = nullptr;
-
-  /// Returns whether some path leaves the region with the variable still unwritten.
-  bool visit(Region &region) {
-    if (region.empty())
-      return true;
-    bool escapes = false;
-    SetVector<Block *> reached;
-    reached.insert(&region.front());
-    for (size_t index = 0; index < reached.size(); index++) {
-      Block *block = reached[index];
-      if (!llvm::all_of(*block, [&](Operation &op) { return visit(op); }))
-        continue;
-      escapes |= block->getNumSuccessors() == 0;
-      reached.insert(block->succ_begin(), block->succ_end());
-    }
-    return escapes;
-  }
-
-private:
-  DenseSet<Operation *> reads, writes;
-
-  bool visit(Operation &op) {
-    if (!first && reads.contains(&op))
-      first = &op;
-    unsigned open = llvm::count_if(op.getRegions(), [&](Region &region) { return visit(region); });
-    // Of an IF one branch runs, while a loop may run none of its body.
-    return isa<fir::IfOp>(op) ? open > 0 : !writes.contains(&op);
-  }
-};
-
-Operation *firstExposedRead(Region &body, ArrayRef<Access> accesses) {
-  ExposedReads exposed(accesses);
-  exposed.visit(body);
-  return exposed.first;
-}
-
 } // namespace
 
 std::optional<Operator> reductionOf(cuf::KernelOp loop, hlfir::DeclareOp variable) {
@@ -232,8 +135,8 @@ std::optional<Operator> reductionOf(cuf::KernelOp loop, hlfir::DeclareOp variabl
 
   std::optional<Operator> kind;
   DenseSet<Operation *> updates, writes;
-  for (Access access : accessesIn(loop, variable)) {
-    if (access.writes && isa<hlfir::AssignOp>(access.op)) {
+  for (const Access &access : accessesIn(loop, variable)) {
+    if (access.mayWrite() && isa<hlfir::AssignOp>(access.op)) {
       writes.insert(access.op);
       continue;
     }
@@ -247,18 +150,21 @@ std::optional<Operator> reductionOf(cuf::KernelOp loop, hlfir::DeclareOp variabl
 }
 
 SmallVector<Operation *> writesOf(cuf::KernelOp loop, hlfir::DeclareOp variable) {
-  SmallVector<Operation *> writes;
-  for (Access access : accessesIn(loop, variable))
-    if (access.writes || access.isUnknown)
-      writes.push_back(access.op);
-  return writes;
+  return llvm::map_to_vector(writesIn(loop, variable), [](const Access &write) { return write.op; });
 }
 
-Operation *findCarriedRead(cuf::KernelOp loop, hlfir::DeclareOp variable) {
+std::optional<Access> findCarriedRead(cuf::KernelOp loop, hlfir::DeclareOp variable) {
   SmallVector<Access> accesses = accessesIn(loop, variable);
-  if (llvm::none_of(accesses, [](Access access) { return access.writes; }))
-    return nullptr;
-  return firstExposedRead(loop.getRegion(), accesses);
+  for (const Part &part : partsOf(accesses))
+    if (Fate fate = fateOf(part, loop.getRegion(), accesses); fate.read && fate.mayChange)
+      return *fate.read;
+  return std::nullopt;
+}
+
+bool readsValueFromBefore(cuf::KernelOp loop, hlfir::DeclareOp variable) {
+  SmallVector<Access> accesses = accessesIn(loop, variable);
+  return llvm::any_of(partsOf(accesses),
+                      [&](const Part &part) { return fateOf(part, loop.getRegion(), accesses).read != nullptr; });
 }
 
 bool isReadAfter(cuf::KernelOp loop, hlfir::DeclareOp variable, DominanceInfo &dominance) {
@@ -271,22 +177,26 @@ bool isReadAfter(cuf::KernelOp loop, hlfir::DeclareOp variable, DominanceInfo &d
     return !flags.isIntentIn();
 
   SmallVector<Access> others = accessesOf(variable);
-  llvm::erase_if(others, [&](Access access) { return loop->isAncestor(access.op); });
+  llvm::erase_if(others, [&](const Access &access) { return loop->isAncestor(access.op); });
   // A write that lies on every path to the read, but not on every path to the loop, lies between the two.
   auto isOverwrittenBefore = [&](Operation *read) {
-    return llvm::any_of(others, [&](Access write) {
-      return write.writes && llvm::is_contained(variable.getResults(), write.op->getOperands().back()) &&
-             dominance.properlyDominates(write.op, read) && !dominance.properlyDominates(write.op, loop);
+    return llvm::any_of(others, [&](const Access &write) {
+      return write.effect == Effect::Write && write.part.empty() && dominance.properlyDominates(write.op, read) &&
+             !dominance.properlyDominates(write.op, loop);
     });
   };
-  auto seesOuterValue = [&](Operation *read) {
-    auto other = read->getParentOfType<cuf::KernelOp>();
-    return !other || writesOf(other, variable).empty() || findCarriedRead(other, variable);
-  };
-  return llvm::any_of(others, [&](Access access) {
-    return (access.reads || access.isUnknown) && !isOverwrittenBefore(access.op) &&
-           (access.isUnknown || seesOuterValue(access.op));
+  return llvm::any_of(others, [&](const Access &access) {
+    auto other = access.op->getParentOfType<cuf::KernelOp>();
+    return access.mayRead() && !isOverwrittenBefore(access.op) && (!other || readsValueFromBefore(other, variable));
   });
+}
+
+bool isWrittenAsOne(cuf::KernelOp loop, hlfir::DeclareOp variable) {
+  SmallVector<Access> writes = writesIn(loop, variable);
+  SmallVector<Part> parts = partsOf(writes);
+  auto isBesideFirst = [&](const Access &write) { return write.op->getBlock() == writes.front().op->getBlock(); };
+  auto maySurvive = [&](const Part &part) { return fateOf(part, loop.getRegion(), writes).maySurvive; };
+  return parts.size() == 1 || llvm::all_of(writes, isBesideFirst) || llvm::none_of(parts, maySurvive);
 }
 
 } // namespace fatlink

@@ -1,6 +1,6 @@
 // What a kernel loop does with a scalar variable.
 #pragma once
-#include "Support.h"
+#include "Accesses.h"
 
 namespace fatlink {
 
@@ -11,10 +11,16 @@ std::optional<fir::ReduceOperationEnum> reductionOf(cuf::KernelOp loop, hlfir::D
 /// The operations in the loop that may change the variable.
 SmallVector<Operation *> writesOf(cuf::KernelOp loop, hlfir::DeclareOp variable);
 
-/// An operation that may read what an earlier iteration wrote, or null.
-Operation *findCarriedRead(cuf::KernelOp loop, hlfir::DeclareOp variable);
+/// An access that may read what an earlier iteration wrote.
+std::optional<Access> findCarriedRead(cuf::KernelOp loop, hlfir::DeclareOp variable);
+
+/// Whether an iteration may read any of the value that the variable had before the loop.
+bool readsValueFromBefore(cuf::KernelOp loop, hlfir::DeclareOp variable);
 
 /// Whether anything may read the value that the loop leaves in the variable.
 bool isReadAfter(cuf::KernelOp loop, hlfir::DeclareOp variable, DominanceInfo &dominance);
+
+/// Whether each iteration that writes the variable writes the same parts, so that the last of them has its final value.
+bool isWrittenAsOne(cuf::KernelOp loop, hlfir::DeclareOp variable);
 
 } // namespace fatlink

@@ -20,6 +20,7 @@ struct DeviceSymbols {
 
 // On the whole unit.
 LogicalResult expandArrayReductions(ModuleOp unit);
+LogicalResult repairKernelLoops(ModuleOp unit);
 LogicalResult outlineKernelLoops(ModuleOp unit);
 LogicalResult lowerLaunches(ModuleOp unit);
 /// Leaves the host's half in `unit`, and returns the device's.
