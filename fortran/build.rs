@@ -1,5 +1,6 @@
 //! Compiles the passes, the device library and the Fortran modules with LLVM 22's own compilers.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 use std::sync::Mutex;
@@ -23,8 +24,7 @@ const FLANG_LIBRARIES: &str = "flangFrontend flangPasses FortranLower FortranSem
     FIRBuilder FIRAnalysis FIRDialect FIRDialectSupport FIRSupport HLFIRDialect HLFIRTransforms CUFDialect \
     CUFAttrs MIFDialect FIROpenACCSupport FIROpenACCAnalysis FIROpenACCTransforms FIROpenMPSupport \
     FlangOpenMPTransforms";
-const SHARED_LIBRARIES: &str =
-    "-l:libclang-cpp.so.22.1 -lMLIR -lLLVM -lquadmath -lstdc++ -lm -lgcc_s -lgcc -lc";
+const CLANG_LIBRARIES: &str = "clangBasic clangOptions";
 
 /// Each comes after those that it uses.
 const MODULES: &[&str] = &["__fatlink_device", "cudafor", "nvtx"];
@@ -37,7 +37,7 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it"));
     compile_modules(&llvm, &out);
     compile_device_library(&llvm, &out);
-    link(&llvm, &compile_passes(&llvm, &out));
+    link(&llvm, &out, compile_passes(&llvm, &out));
     println!("cargo::rustc-env=FLANG_MODULES={}", llvm.join("include/flang").display());
     println!("cargo::rerun-if-env-changed=LLVM_SYS_221_PREFIX");
     for folder in ["passes", "device", "modules"] {
@@ -57,8 +57,8 @@ fn run(command: &mut Command) {
     assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed");
 }
 
-fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).expect("it is part of the crate").flatten();
+fn files(folder: impl AsRef<Path>, extension: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).expect("the folder exists").flatten();
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|own| own == extension));
     paths.sort();
@@ -134,15 +134,23 @@ fn compile_passes(llvm: &Path, out: &Path) -> Vec<PathBuf> {
     sources.iter().map(object_of).collect()
 }
 
-fn link(llvm: &Path, objects: &[PathBuf]) {
+/// flang, MLIR and clang are linked statically, so that they use whichever LLVM fatlink links. Loading their
+/// shared libraries would also take a third of the time that flang needs for a small unit.
+fn link(llvm: &Path, out: &Path, mut inputs: Vec<PathBuf>) {
     let folder = llvm.join("lib");
-    let mut arguments: Vec<_> = objects.iter().map(|object| object.display().to_string()).collect();
-    arguments.push(format!("-L{}", folder.display()));
-    arguments.push(format!("-Wl,-rpath,{},--strip-debug,--start-group", folder.display()));
-    arguments.extend(FLANG_LIBRARIES.split_whitespace().map(|name| format!("-l{name}")));
-    arguments.push("-Wl,--end-group".into());
-    arguments.extend(SHARED_LIBRARIES.split_whitespace().map(String::from));
-    for argument in arguments {
-        println!("cargo::rustc-link-arg={argument}");
-    }
+    let named = [FLANG_LIBRARIES, CLANG_LIBRARIES].into_iter().flat_map(str::split_whitespace);
+    inputs.extend(named.map(|name| folder.join(format!("lib{name}.a"))));
+    let is_mlir =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libMLIR"));
+    inputs.extend(files(&folder, "a").into_iter().filter(is_mlir));
+
+    // As a library, a linker script comes before LLVM on the link line, and can group archives that need each other.
+    let quoted: Vec<_> = inputs.iter().map(|path| format!("\"{}\"", path.display())).collect();
+    fs::write(out.join("libpasses.a"), format!("GROUP({})\n", quoted.join("\n")))
+        .expect("the folder is ours");
+    println!("cargo::rustc-link-search=native={}", out.display());
+    println!("cargo::rustc-link-lib=static:-bundle=passes");
+    println!("cargo::rustc-link-lib=quadmath");
+    println!("cargo::rustc-link-arg-bins=-no-pie");
+    println!("cargo::rustc-link-arg=-Wl,--strip-debug");
 }

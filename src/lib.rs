@@ -48,7 +48,9 @@ mod emit;
 mod image;
 mod inspect;
 mod launcher;
-mod llvm;
+// Only for cuf-to-ir, and no stable interface.
+#[doc(hidden)]
+pub mod llvm;
 mod lower;
 mod options;
 mod rdc;

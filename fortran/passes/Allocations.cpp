@@ -73,20 +73,4 @@ void prepareAllocations(ModuleOp host) {
       release.erase();
 }
 
-/// flang puts each temporary descriptor of device data in managed memory, in case a kernel gets it, and never frees it.
-void keepDescriptorsOnStack(llvm::Module &half) {
-  llvm::Function *allocator = half.getFunction("_FortranACUFAllocDescriptor");
-  if (!allocator)
-    return;
-  for (llvm::User *user : llvm::make_early_inc_range(allocator->users())) {
-    auto *call = cast<llvm::CallInst>(user);
-    llvm::IRBuilder<> builder(&call->getFunction()->front().front());
-    llvm::AllocaInst *descriptor = builder.CreateAlloca(builder.getInt8Ty(), call->getArgOperand(0));
-    descriptor->setAlignment(llvm::Align(8));
-    call->replaceAllUsesWith(descriptor);
-    call->eraseFromParent();
-  }
-  allocator->eraseFromParent();
-}
-
 } // namespace fatlink

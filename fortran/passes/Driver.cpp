@@ -1,21 +1,26 @@
 // Runs flang's front end, then the steps of Passes.h.
 #include "Frontend.h"
 #include "flang/Frontend/TextDiagnosticPrinter.h"
-#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 namespace fatlink {
 namespace {
 namespace frontend = Fortran::frontend;
 
-/// Prints `file:line:column: error: message`.
+/// `file:line:column: `, or nothing.
+std::string prefixOf(Location loc) {
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  return place ? (place.getFilename().getValue() + ":" + Twine(place.getLine()) + ":" + Twine(place.getColumn()) + ": ")
+                     .str()
+               : "";
+}
+
 void print(Diagnostic &diagnostic) {
-  if (auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
-    llvm::errs() << place.getFilename().getValue() << ':' << place.getLine() << ':' << place.getColumn() << ": ";
   bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
-  llvm::errs() << (isError ? "error: " : "warning: ") << diagnostic << '\n';
+  llvm::errs() << prefixOf(diagnostic.getLocation()) << (isError ? "error: " : "warning: ") << diagnostic << '\n';
 }
 
 class Action : public Frontend {
@@ -46,18 +51,11 @@ private:
     generateLLVMIR();
     if (!llvmModule)
       return failure();
-    keepDescriptorsOnStack(*llvmModule);
     std::unique_ptr<llvm::Module> device = compileDevice(*deviceHalf, symbols);
-    if (!device || (job.constructor && failed(addConstructor(*llvmModule, *device, symbols))))
+    if (!device)
       return failure();
-
-    addOutput(*llvmModule);
-    for (const char *const *arch = job.archs; *arch; arch++) {
-      std::unique_ptr<llvm::Module> copy = llvm::CloneModule(*device);
-      if (failed(optimiseFor(*arch, *copy)))
-        return failure();
-      addOutput(*copy);
-    }
+    report(*device, symbols);
+    job.setModules(job.output, llvm::wrap(llvmModule.release()), llvm::wrap(device.release()));
     return success();
   }
 
@@ -68,18 +66,18 @@ private:
     auto &invocation = getInstance().getInvocation();
     MLIRToLLVMPassPipelineConfig config(llvm::OptimizationLevel::O2, invocation.getCodeGenOpts(),
                                         invocation.getLoweringOpts().getMathOptions());
-    auto device = generateDeviceIR(half, config, getCurrentFile(), symbols, *llvmCtx);
-    return device && succeeded(linkDeviceLibraries(*device, symbols, job)) ? std::move(device) : nullptr;
+    return generateDeviceIR(half, config, getCurrentFile(), symbols, *llvmCtx);
   }
 
-  void addOutput(const llvm::Module &module) {
-    std::string bytes;
-    llvm::raw_string_ostream stream(bytes);
-    if (job.bitcode)
-      llvm::WriteBitcodeToFile(module, stream);
-    else
-      stream << module;
-    job.addOutput(job.outputs, bytes.data(), bytes.size());
+  void report(const llvm::Module &device, const DeviceSymbols &symbols) {
+    for (const llvm::GlobalVariable &variable : device.globals()) {
+      std::string name = variable.getName().str();
+      Space space = symbols.spaces.contains(name) ? symbols.spaces.lookup(name) : Space::Global;
+      job.addVariable(job.output, name.c_str(), unsigned(space), symbols.variables.contains(name),
+                      symbols.managed.contains(name));
+    }
+    for (auto [symbol, loc] : symbols.libraryCalls)
+      job.addLibraryCall(job.output, symbol.str().c_str(), sourceName(symbol).c_str(), prefixOf(loc).c_str());
   }
 };
 
@@ -95,9 +93,8 @@ bool applyLibraryOptions(const frontend::FrontendOptions &options) {
 
 bool run(const Job &job) {
   llvm::sys::AddSignalHandler([](void *) { llvm::errs() << "cuf-to-ir: error: the compiler has crashed\n"; }, nullptr);
-  llvm::InitializeAllTargets();
-  llvm::InitializeAllTargetMCs();
-  // Never freed: taking flang's trees apart would only cost time.
+  llvm::InitializeNativeTarget();
+  // Never freed: taking flang's trees apart would only cost time, and the modules need their context.
   auto &instance = *new frontend::CompilerInstance;
   instance.createDiagnostics();
   std::vector<const char *> arguments;
@@ -123,4 +120,13 @@ bool run(const Job &job) {
 } // namespace
 } // namespace fatlink
 
-bool cuf_to_ir_run(Job *job) { return fatlink::run(*job); }
+bool cuf_to_ir_run(const Job *job) { return fatlink::run(*job); }
+
+bool cuf_to_ir_knows_gpu(const char *arch) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTargetMC();
+  std::string problem;
+  llvm::Triple triple("nvptx64");
+  const llvm::Target *target = llvm::TargetRegistry::lookupTarget(triple, problem);
+  return std::unique_ptr<llvm::MCSubtargetInfo>(target->createMCSubtargetInfo(triple, "", ""))->isCPUStringValid(arch);
+}

@@ -1,18 +1,21 @@
-// What the command asks of the passes. src/lowering.rs has the same layout.
+// What the command asks of the passes. src/lowering.rs has the same declarations.
 #pragma once
-#include <cstddef>
+#include "llvm-c/Types.h"
 
 struct Job {
   const char *const *flangArguments;     // ends with null
-  const char *const *archs;              // ends with null
   const char *flangModules, *ownModules; // folders
-  const char *libdevice;                 // empty if there is none
-  const char *deviceLibrary;
-  size_t deviceLibrarySize;
-  bool bitcode, managed, constructor;
-  void *outputs;
-  void (*addOutput)(void *outputs, const char *start, size_t size);
+  bool managed;
+
+  // The results go to these, with `output` as the first argument.
+  void *output;
+  void (*addVariable)(void *, const char *symbol, unsigned addressSpace, bool isRegistered, bool isManaged);
+  void (*addLibraryCall)(void *, const char *symbol, const char *sourceName, const char *place);
+  void (*setModules)(void *, LLVMModuleRef host, LLVMModuleRef device);
 };
 
-/// Adds the host's IR, then that for each architecture. Returns false after printing an error.
-extern "C" bool cuf_to_ir_run(Job *job);
+/// Returns false after printing an error.
+extern "C" bool cuf_to_ir_run(const Job *job);
+
+/// Whether LLVM can compile for an architecture. Its C interface cannot tell.
+extern "C" bool cuf_to_ir_knows_gpu(const char *arch);

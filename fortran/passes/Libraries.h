@@ -21,6 +21,6 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "llvm/IR/IRBuilder.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Module.h"
 #endif

@@ -13,7 +13,7 @@ enum class Space { Global = 1, Shared = 3, Constant = 4 };
 struct DeviceSymbols {
   llvm::StringMap<Space> spaces;
   /// The variables that the host can reach, and those of them that are managed.
-  SmallVector<std::string> variables, managed;
+  llvm::StringSet<> variables, managed;
   /// The first call of each function that a library has to supply.
   llvm::MapVector<StringAttr, Location> libraryCalls;
 };
@@ -26,20 +26,14 @@ LogicalResult lowerLaunches(ModuleOp unit);
 /// Leaves the host's half in `unit`, and returns the device's.
 OwningOpRef<ModuleOp> splitOffDevice(ModuleOp unit, DeviceSymbols &symbols);
 
-// On both halves.
-void keepDescriptorsOnStack(llvm::Module &half);
-
 // On the host's half.
 void prepareAllocations(ModuleOp host);
 LogicalResult lowerHostData(ModuleOp host);
-LogicalResult addConstructor(llvm::Module &host, const llvm::Module &device, const DeviceSymbols &symbols);
 
 // On the device's half.
 LogicalResult lowerKernelParameters(ModuleOp device);
 LogicalResult lowerSharedVariables(ModuleOp device, DeviceSymbols &symbols);
 std::unique_ptr<llvm::Module> generateDeviceIR(ModuleOp device, MLIRToLLVMPassPipelineConfig config, StringRef source,
                                                DeviceSymbols &symbols, llvm::LLVMContext &context);
-LogicalResult linkDeviceLibraries(llvm::Module &device, const DeviceSymbols &symbols, const Job &job);
-LogicalResult optimiseFor(StringRef arch, llvm::Module &device);
 
 } // namespace fatlink

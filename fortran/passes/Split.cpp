@@ -122,11 +122,11 @@ private:
                            : kind == cuf::DataAttribute::Shared ? Space::Shared
                                                                 : Space::Global;
     if (isDeviceVariable(global) && kind != cuf::DataAttribute::Shared && global.isInitialized()) {
-      symbols.variables.push_back(name);
+      symbols.variables.insert(name);
       // The descriptor of a managed allocatable is ordinary device memory.
       bool isManaged = kind == cuf::DataAttribute::Managed || kind == cuf::DataAttribute::Unified;
       if (isManaged && !isa<fir::BaseBoxType>(global.getType()))
-        symbols.managed.push_back(name);
+        symbols.managed.insert(name);
     }
     global.removeDataAttrAttr();
   }

@@ -1,53 +1,114 @@
-//! The one call into the C++ passes.
+//! The calls into the C++ passes, which take a source as far as LLVM IR.
 
 #![allow(unsafe_code)]
 
 use crate::arguments::Compilation;
-use crate::resources::{DEVICE_LIBRARY, FLANG_MODULES};
-use anyhow::{Result, ensure};
-use std::ffi::{CString, OsStr, c_char, c_void};
+use crate::resources::FLANG_MODULES;
+use anyhow::{Result, bail};
+use fatlink::llvm::Ir;
+use inkwell::llvm_sys::prelude::LLVMModuleRef;
+use inkwell::module::Module;
+use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// The user's options come later, and so win.
 const DEFAULT_OPTIONS: [&str; 7] = ["-x", "cuda", "-O2", "-mrelocation-model", "pic", "-pic-level", "2"];
 
+/// The two halves of a source, and what the IR does not say about the device's.
+pub struct Unit {
+    pub host: Ir<'static>,
+    pub device: Ir<'static>,
+    pub variables: Vec<Variable>,
+    pub library_calls: Vec<LibraryCall>,
+}
+
+/// A global of the device code.
+pub struct Variable {
+    pub symbol: String,
+    pub address_space: u32,
+    /// Whether the host can reach it.
+    pub is_registered: bool,
+    pub is_managed: bool,
+}
+
+/// The first call of a function that no unit of the user's defines.
+pub struct LibraryCall {
+    pub symbol: String,
+    pub source_name: String,
+    /// `file:line:column: `
+    pub place: String,
+}
+
+#[derive(Default)]
+struct Output {
+    modules: Option<[Module<'static>; 2]>,
+    variables: Vec<Variable>,
+    library_calls: Vec<LibraryCall>,
+}
+
+/// A string of the passes', which lives until their call to us returns.
+#[repr(transparent)]
+struct Text(*const c_char);
+
+impl From<Text> for String {
+    fn from(text: Text) -> Self {
+        // SAFETY: only the passes make a `Text`, and from a C string.
+        unsafe { CStr::from_ptr(text.0) }.to_string_lossy().into_owned()
+    }
+}
+
 /// `Job` of `passes/Job.h`.
 #[repr(C)]
 struct Job {
     flang_arguments: *const *const c_char,
-    archs: *const *const c_char,
     flang_modules: *const c_char,
     own_modules: *const c_char,
-    libdevice: *const c_char,
-    device_library: *const u8,
-    device_library_size: usize,
-    bitcode: bool,
     managed: bool,
-    constructor: bool,
-    outputs: *mut c_void,
-    add_output: unsafe extern "C" fn(*mut c_void, *const u8, usize),
+    output: *mut Output,
+    add_variable: extern "C" fn(&mut Output, Text, u32, bool, bool),
+    add_library_call: extern "C" fn(&mut Output, Text, Text, Text),
+    set_modules: unsafe extern "C" fn(&mut Output, LLVMModuleRef, LLVMModuleRef),
 }
 
+// To the passes, `Output` is only an address.
+#[allow(improper_ctypes)]
 unsafe extern "C" {
-    fn cuf_to_ir_run(job: &mut Job) -> bool;
+    fn cuf_to_ir_run(job: &Job) -> bool;
+    fn cuf_to_ir_knows_gpu(arch: *const c_char) -> bool;
 }
 
-unsafe extern "C" fn add_output(outputs: *mut c_void, start: *const u8, size: usize) {
-    // SAFETY: the passes hand back the job's `outputs`, and a buffer of that size which lives for this call.
-    unsafe { (*outputs.cast::<Vec<Vec<u8>>>()).push(std::slice::from_raw_parts(start, size).to_vec()) }
+extern "C" fn add_variable(
+    output: &mut Output,
+    symbol: Text,
+    address_space: u32,
+    is_registered: bool,
+    is_managed: bool,
+) {
+    output.variables.push(Variable { symbol: symbol.into(), address_space, is_registered, is_managed });
+}
+
+extern "C" fn add_library_call(output: &mut Output, symbol: Text, source_name: Text, place: Text) {
+    let call = LibraryCall { symbol: symbol.into(), source_name: source_name.into(), place: place.into() };
+    output.library_calls.push(call);
+}
+
+unsafe extern "C" fn set_modules(output: &mut Output, host: LLVMModuleRef, device: LLVMModuleRef) {
+    // SAFETY: the passes give the modules up, and never free their context.
+    output.modules = Some(unsafe { [Module::new(host), Module::new(device)] });
 }
 
 fn c_string(word: impl AsRef<OsStr>) -> CString {
     CString::new(word.as_ref().as_bytes()).expect("arguments and paths hold no NUL")
 }
 
-fn null_terminated(strings: &[CString]) -> Vec<*const c_char> {
-    strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect()
+pub fn knows_gpu(arch: &str) -> bool {
+    // SAFETY: the string outlives the call.
+    unsafe { cuf_to_ir_knows_gpu(c_string(arch).as_ptr()) }
 }
 
-/// Gives the host's IR, then that for each architecture. Diagnostics go to standard error.
-pub fn lower(compilation: &Compilation, modules: &Path, libdevice: Option<&Path>) -> Result<Vec<Vec<u8>>> {
+/// `modules` is the folder of cudafor and its relatives. Diagnostics go to standard error.
+pub fn lower(compilation: &Compilation, modules: &Path) -> Result<Unit> {
     let mut arguments = DEFAULT_OPTIONS.map(c_string).to_vec();
     arguments.extend(compilation.flang_options.iter().map(c_string));
     arguments.extend([
@@ -56,27 +117,23 @@ pub fn lower(compilation: &Compilation, modules: &Path, libdevice: Option<&Path>
         c_string("-emit-llvm"),
         c_string(&compilation.source),
     ]);
-    let archs: Vec<_> = compilation.archs.iter().map(c_string).collect();
+    let pointers: Vec<_> = arguments.iter().map(|word| word.as_ptr()).chain([std::ptr::null()]).collect();
     let (flang_modules, own_modules) = (c_string(FLANG_MODULES), c_string(modules));
-    let libdevice = c_string(libdevice.unwrap_or(Path::new("")));
 
-    let (argument_list, arch_list) = (null_terminated(&arguments), null_terminated(&archs));
-    let mut outputs = Vec::new();
-    let mut job = Job {
-        flang_arguments: argument_list.as_ptr(),
-        archs: arch_list.as_ptr(),
+    let mut output = Output::default();
+    let job = Job {
+        flang_arguments: pointers.as_ptr(),
         flang_modules: flang_modules.as_ptr(),
         own_modules: own_modules.as_ptr(),
-        libdevice: libdevice.as_ptr(),
-        device_library: DEVICE_LIBRARY.as_ptr(),
-        device_library_size: DEVICE_LIBRARY.len(),
-        bitcode: compilation.bitcode,
         managed: compilation.managed,
-        constructor: compilation.constructor,
-        outputs: (&raw mut outputs).cast(),
-        add_output,
+        output: &raw mut output,
+        add_variable,
+        add_library_call,
+        set_modules,
     };
     // SAFETY: all that the job points to outlives the call.
-    ensure!(unsafe { cuf_to_ir_run(&mut job) }, "could not be compiled");
-    Ok(outputs)
+    let is_done = unsafe { cuf_to_ir_run(&job) };
+    let Some(modules) = output.modules.filter(|_| is_done) else { bail!("could not be compiled") };
+    let [host, device] = modules.map(|module| Ir::wrap(module, &compilation.source.to_string_lossy()));
+    Ok(Unit { host, device, variables: output.variables, library_calls: output.library_calls })
 }

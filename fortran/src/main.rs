@@ -1,11 +1,16 @@
 //! `cuf-to-ir`: compiles one CUDA Fortran source to host and device LLVM IR, for fatlink.
 
 mod arguments;
+mod constructor;
+mod descriptors;
+mod device;
+mod libraries;
 mod lowering;
 mod resources;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use arguments::{Compilation, Request};
+use fatlink::llvm::{Ir, bitcode_of};
 use std::fs::Permissions;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -37,10 +42,30 @@ fn main() -> ExitCode {
 
 fn compile(compilation: &Compilation) -> Result<()> {
     std::fs::File::open(&compilation.source).context("cannot open it")?;
+    for arch in &compilation.archs {
+        ensure!(lowering::knows_gpu(arch), "LLVM cannot compile for {arch}");
+    }
     let modules = tempfile::tempdir().context("cannot create a temporary folder")?;
     resources::write_modules(modules.path())?;
-    let libdevice = resources::find_libdevice(compilation.cuda_path.as_deref());
-    let contents = lowering::lower(compilation, modules.path(), libdevice.as_deref())?;
+    let mut unit = lowering::lower(compilation, modules.path())?;
+
+    descriptors::keep_on_stack(&unit.host);
+    descriptors::keep_on_stack(&unit.device);
+    device::prepare(&unit.device, &unit.variables)?;
+    libraries::link(&mut unit.device, &unit.library_calls, compilation.cuda_path.as_deref())?;
+    if compilation.constructor {
+        constructor::add(&unit)?;
+    }
+
+    let serialise = |ir: &Ir<'_>| if compilation.bitcode { bitcode_of(ir.inkwell()) } else { ir.to_text() };
+    let mut contents = vec![serialise(&unit.host)];
+    let copies =
+        compilation.archs[1..].iter().map(|_| Ir::wrap(unit.device.inkwell().clone(), &unit.device.name));
+    let copies: Vec<_> = copies.collect();
+    for (device, arch) in std::iter::once(unit.device).chain(copies).zip(&compilation.archs) {
+        device::optimise(&device, arch)?;
+        contents.push(serialise(&device));
+    }
     write_all(&compilation.outputs(), &contents)
 }
 

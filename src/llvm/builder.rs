@@ -67,6 +67,14 @@ impl<'m, 'c> Builder<'m, 'c> {
         builder
     }
 
+    /// Bytes in a function's stack frame, aligned for pointers.
+    pub fn reserve_stack(ir: &'m Ir<'c>, function: Value<'c>, size: Value<'c>) -> Value<'c> {
+        let builder = Self::before(ir, function.instructions().next().expect("it has a body"));
+        let bytes = call!(LLVMBuildArrayAlloca(builder.raw(), ir.int_type(8).0, size.0, UNNAMED));
+        call!(LLVMSetAlignment(bytes, 8));
+        Value::new(bytes)
+    }
+
     /// Inserts `if (condition) body()` before an instruction, and lays `body` out as unlikely. Returns
     /// the value of `body`, and the block in which it ends.
     pub fn insert_if(
@@ -286,6 +294,11 @@ impl<'m, 'c> Builder<'m, 'c> {
     /// Zero-extends or truncates an integer.
     pub fn resize(&self, value: Value<'c>, bits: u32) -> Value<'c> {
         Value::new(call!(LLVMBuildIntCast2(self.raw(), value.0, self.ir.int_type(bits).0, 0, UNNAMED)))
+    }
+
+    /// A real number, rounded towards zero.
+    pub fn to_signed(&self, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
+        Value::new(call!(LLVMBuildFPToSI(self.raw(), value.0, ty.0, UNNAMED)))
     }
 
     pub fn equals(&self, a: Value<'c>, b: Value<'c>) -> Value<'c> {

@@ -15,6 +15,10 @@ impl<'c> Type<'c> {
         Value::new(call!(LLVMConstNull(self.0)))
     }
 
+    pub fn undefined(self) -> Value<'c> {
+        Value::new(call!(LLVMGetUndef(self.0)))
+    }
+
     /// An array of this type.
     pub fn array_of(self, elements: &[Value<'c>]) -> Value<'c> {
         Value::new(call!(LLVMConstArray2(self.0, raw(elements), elements.len() as u64)))

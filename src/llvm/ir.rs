@@ -26,7 +26,7 @@ impl<'c> Ir<'c> {
         Self::wrap(context.create_module("fatlink"), name)
     }
 
-    pub(super) fn wrap(module: Module<'c>, name: &str) -> Self {
+    pub fn wrap(module: Module<'c>, name: &str) -> Self {
         Self { module, name: name.to_owned() }
     }
 
@@ -95,6 +95,31 @@ impl<'c> Ir<'c> {
         unsafe { ffi::fatlink_linker_dispose(linker) };
         result?;
         Ok(warnings)
+    }
+
+    /// Links in what this module uses of a library, as its own internal definitions.
+    pub fn link_needed(&mut self, library: Self) -> Result<()> {
+        let mut offered = Vec::new();
+        for global in
+            library.globals().filter(|global| global.is_defined() && global.linkage() == Linkage::External)
+        {
+            if !self.global(global.name_bytes()).is_some_and(Value::is_defined) {
+                offered.push(global.name_bytes());
+            }
+            // The linker takes these only on demand.
+            global.global().set_linkage(Linkage::LinkOnceAny);
+        }
+        let name = self.name.clone();
+        self.llvm_link(vec![library])?;
+        self.name = name;
+        for global in offered.iter().filter_map(|name| self.global(name)) {
+            global.hide(Linkage::Internal);
+        }
+        Ok(())
+    }
+
+    fn global(&self, name: impl AsRef<[u8]>) -> Option<Value<'c>> {
+        self.function(&name).or_else(|| self.variable(&name)).or_else(|| self.alias(&name))
     }
 
     /// The elements of an appending array, such as `llvm.used`.

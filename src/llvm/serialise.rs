@@ -44,13 +44,35 @@ impl<'c> Ir<'c> {
 
     /// Reads fatlink's own IR, which names no target, to be linked into this module.
     pub fn parse_beside(&self, input: &Blob) -> Result<Self> {
-        let ir = Self::parse_in(self.context(), input)?;
-        ir.inkwell().set_triple(&self.inkwell().get_triple());
-        ir.inkwell().set_data_layout(&self.inkwell().get_data_layout());
-        if self.is_position_independent() {
-            ir.set_position_independent();
+        Ok(self.give_own_target(Self::parse_in(self.context(), input)?))
+    }
+
+    /// The same for a large library's bitcode, of which only the functions that get linked are read.
+    pub fn parse_library(&self, name: &str, bitcode: &[u8]) -> Result<Self> {
+        let _activity = Activity::reading(name);
+        let start = bitcode.as_ptr().cast();
+        let buffer = call!(LLVMCreateMemoryBufferWithMemoryRangeCopy(start, bitcode.len(), c"".as_ptr()));
+        let mut module = std::ptr::null_mut();
+        let (failed, messages) = Messages::collect(self.context(), || {
+            // SAFETY: the module takes over the buffer, which is not used again.
+            unsafe {
+                llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2(self.context(), buffer, &mut module)
+            }
+        });
+        if failed != 0 {
+            return Err(messages.explain(format!("{name}: not readable as LLVM bitcode")).into());
         }
-        Ok(ir)
+        // SAFETY: LLVM has just made the module, and nothing else owns it.
+        Ok(self.give_own_target(Self::wrap(unsafe { Module::new(module) }, name)))
+    }
+
+    fn give_own_target(&self, other: Self) -> Self {
+        other.inkwell().set_triple(&self.inkwell().get_triple());
+        other.inkwell().set_data_layout(&self.inkwell().get_data_layout());
+        if self.is_position_independent() {
+            other.set_position_independent();
+        }
+        other
     }
 
     fn parse_in(context: LLVMContextRef, input: &Blob) -> Result<Self> {
