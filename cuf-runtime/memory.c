@@ -49,9 +49,9 @@ void FLANG(FreeDescriptor)(Descriptor *descriptor, const char *file, int line) {
   FLANG(MemFree)(descriptor, MANAGED_MEMORY, file, line);
 }
 
-int OWN(cudaFree)(void **pointer) {
-  OWN(forget_stream_of)(*pointer);
-  return cudaFree(*pointer);
+static int release(void *start) {
+  OWN(forget_stream_of)(start);
+  return cudaFree(start);
 }
 
 void *FLANG(GetDeviceAddress)(void *variable, const char *file, int line) {
@@ -69,7 +69,7 @@ static void *allocate_pinned(size_t size, const Stream *) { return allocate_or_n
 static void *allocate_device(size_t size, const Stream *) { return allocate_or_null(size, DEVICE_MEMORY); }
 static void *allocate_managed(size_t size, const Stream *) { return allocate_or_null(size, MANAGED_MEMORY); }
 static void release_pinned(void *start) { cudaFreeHost(start); }
-static void release_device(void *start) { OWN(cudaFree)(&start); }
+static void release_device(void *start) { release(start); }
 
 void FLANG(RegisterAllocator)(void) {
   if (!add_allocator)
@@ -85,6 +85,42 @@ void OWN(set_allocator)(Descriptor *variable, int allocator) {
   FLANG(RegisterAllocator)();
   if (!variable->start || variable->attribute == ATTRIBUTE_POINTER)
     variable->allocator = allocator;
+}
+
+// cudafor's allocations, of a c_devptr.
+int OWN(cudaMalloc)(const Descriptor *pointer, size_t size) { return cudaMalloc((void **)pointer->start, size); }
+int OWN(cudaMallocManaged)(const Descriptor *pointer, size_t size, unsigned flags) {
+  return cudaMallocManaged((void **)pointer->start, size, flags);
+}
+int OWN(cudaFree)(const Descriptor *pointer) { return release(*(void **)pointer->start); }
+
+// The same of an allocatable, for which cuf-to-ir passes the variable's own descriptor.
+static int allocate_elements(Descriptor *array, int64_t count, int allocator, unsigned flags) {
+  size_t size;
+  if (array->start || __builtin_mul_overflow(count, array->element_size, &size))
+    return cudaErrorInvalidValue;
+  void *start;
+  int error =
+      allocator == DEVICE_ALLOCATOR ? cudaMalloc(&start, size ?: 1) : cudaMallocManaged(&start, size ?: 1, flags);
+  if (error)
+    return error;
+  OWN(set_allocator)(array, allocator);
+  array->start = start;
+  array->dimensions[0] = (Dimension){1, count, array->element_size};
+  return cudaSuccess;
+}
+
+int OWN(cudaMalloc_array)(Descriptor *array, int64_t count) {
+  return allocate_elements(array, count, DEVICE_ALLOCATOR, 0);
+}
+int OWN(cudaMallocManaged_array)(Descriptor *array, int64_t count, unsigned flags) {
+  return allocate_elements(array, count, MANAGED_ALLOCATOR, flags);
+}
+int OWN(cudaFree_array)(Descriptor *array) {
+  int error = release(array->start);
+  if (!error)
+    array->start = nullptr;
+  return error;
 }
 
 /// Updates the device's copy of a module variable's descriptor.

@@ -1,4 +1,4 @@
-// Mends what flang does with the descriptors of device allocatables and pointers, and with temporary ones.
+// Mends what flang does with the descriptors of device allocatables and pointers.
 #include "Support.h"
 #include "flang/Runtime/allocator-registry-consts.h"
 
@@ -51,9 +51,51 @@ void keepDeviceDescriptorCurrent(Value address, Value variable) {
   }
 }
 
+/// The variable behind an argument of any type and rank. For an allocatable, that is its descriptor's address.
+Value actualArgument(Value argument) {
+  while (isa_and_nonnull<fir::ConvertOp, fir::ReboxOp, fir::EmboxOp>(argument.getDefiningOp()))
+    argument = argument.getDefiningOp()->getOperand(0);
+  auto load = argument.getDefiningOp<fir::LoadOp>();
+  return load ? load.getMemref() : argument;
+}
+
+/// cudaMalloc and its relatives also take allocatables. No interface can say so for all types, and so flang passes
+/// only a copy of the descriptor.
+LogicalResult passOwnDescriptor(fir::CallOp call) {
+  StringRef name = calleeName(call);
+  if (!name.consume_front(runtimePrefix) || !llvm::is_contained({"cudaMalloc", "cudaMallocManaged", "cudaFree"}, name))
+    return success();
+  Value variable = actualArgument(call.getArgs()[0]);
+  if (fir::isa_builtin_cdevptr_type(hlfir::getFortranElementOrSequenceType(variable.getType())))
+    return success();
+
+  bool isManaged = dataAttributeOf(variable) == cuf::DataAttribute::Managed;
+  bool hasAttribute =
+      name == "cudaFree" ? isDeviceData(variable) : isDeviceData(variable) && isManaged == (name != "cudaMalloc");
+  if (!isDescriptorReference(variable.getType()) || !fir::isAllocatableType(variable.getType()) ||
+      !(hasAttribute || isDescriptorComponent(variable)))
+    return call.emitError() << name << " needs a C_DEVPTR, or a "
+                            << (name == "cudaMallocManaged" ? "managed" : "device") << " allocatable";
+  hlfir::Entity array(variable);
+  if (name != "cudaFree" &&
+      (array.isAssumedRank() || array.getRank() != 1 || !isCommonScalar(array.getFortranElementType())))
+    return call.emitError() << name << " takes only numeric and logical arrays of rank 1; use ALLOCATE";
+
+  fir::FirOpBuilder builder = builderAt(call);
+  SmallVector<Value> arguments(call.getArgs());
+  arguments[0] = variable;
+  call.getResult(0).replaceAllUsesWith(
+      callC(builder, call.getLoc(), calleeName(call) + "_array", arguments, builder.getI32Type()));
+  call.erase();
+  return success();
+}
+
 } // namespace
 
-void prepareAllocations(ModuleOp host) {
+LogicalResult prepareAllocations(ModuleOp host) {
+  for (auto call : collect<fir::CallOp>(host))
+    if (failed(passOwnDescriptor(call)))
+      return failure();
   for (auto variable : collect<hlfir::DeclareOp>(host)) {
     Value symbol = variable.getMemref();
     if (symbol.getDefiningOp<fir::AddrOfOp>() && isDescriptorReference(symbol.getType()) &&
@@ -71,6 +113,7 @@ void prepareAllocations(ModuleOp host) {
   for (auto release : collect<cuf::FreeOp>(host))
     if (isDescriptorReference(release.getDevptr().getType()))
       release.erase();
+  return success();
 }
 
 } // namespace fatlink

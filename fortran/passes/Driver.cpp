@@ -43,8 +43,7 @@ private:
     OwningOpRef<ModuleOp> deviceHalf = splitOffDevice(unit, symbols);
     if (!deviceHalf)
       return failure();
-    prepareAllocations(unit);
-    if (failed(lowerHostData(unit)))
+    if (failed(prepareAllocations(unit)) || failed(lowerHostData(unit)))
       return failure();
 
     // The device's pipeline turns off some of flang's passes for good, so the host goes first.

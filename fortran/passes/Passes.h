@@ -27,7 +27,7 @@ LogicalResult lowerLaunches(ModuleOp unit);
 OwningOpRef<ModuleOp> splitOffDevice(ModuleOp unit, DeviceSymbols &symbols);
 
 // On the host's half.
-void prepareAllocations(ModuleOp host);
+LogicalResult prepareAllocations(ModuleOp host);
 LogicalResult lowerHostData(ModuleOp host);
 
 // On the device's half.
