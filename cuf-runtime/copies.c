@@ -90,6 +90,17 @@ int OWN(cudaMemset)(const Descriptor *to, const Descriptor *value, size_t count)
   return cudaSuccess;
 }
 
+int OWN(cudaMemsetAsync)(const Descriptor *to, const Descriptor *value, size_t count, Stream stream) {
+  if (!is_contiguous(to) || value->rank)
+    return cudaErrorInvalidValue;
+  bool repeats_one_byte = value->type == to->type && !memcmp(value->start, value->start + 1, value->element_size - 1);
+  if (is_c_pointer(to) || repeats_one_byte)
+    return cudaMemsetAsync(address_of(to), (uint8_t)*value->start, count * unit_of(to, to), stream);
+  // cudart has no call for other values, so the host waits for the stream.
+  int error = cudaStreamSynchronize(stream);
+  return error ? error : OWN(cudaMemset)(to, value, count);
+}
+
 /// CUDA 13's cudaMemLocation.
 typedef struct {
   int type, id;
