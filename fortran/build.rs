@@ -80,8 +80,9 @@ fn compile_device_library(llvm: &Path, out: &Path) {
         let bitcode = out.join(source.with_extension("bc").file_name().expect("it is a file"));
         run(Command::new(llvm.join("bin/clang"))
             .args(["--target=nvptx64-nvidia-cuda", "-march=sm_70", "-Xclang", "-target-feature"])
-            .args(["-Xclang", "+ptx70", "-nogpulib", "-ffreestanding", "-fconvergent-functions"])
-            .arg("-isystem")
+            .args(["-Xclang", "+ptx70", "-nogpulib", "-fconvergent-functions"])
+            // Not freestanding, as LLVM then could not remove a call of malloc.
+            .args(["-nostdlibinc", "-Wno-incompatible-library-redeclaration", "-isystem"])
             .arg(llvm.join("include"))
             .args(["-std=c23", "-O2", "-Wall", "-Wextra", "-Werror", "-emit-llvm", "-c", "-o"])
             .args([&bitcode, &source]));

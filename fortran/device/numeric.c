@@ -2,7 +2,7 @@
 #include "device.h"
 
 #define FOR_KIND(kind, T, f)                                                                                           \
-  T __nv_fmod##f(T, T), __nv_frexp##f(T, int *);                                                                       \
+  T __nv_fmod##f(T, T), __nv_frexp##f(T, int *), __nv_scalbn##f(T, int);                                               \
                                                                                                                        \
   T _FortranAModReal##kind(T a, T p, const char *, int) { return __nv_fmod##f(a, p); }                                 \
                                                                                                                        \
@@ -15,6 +15,10 @@
     int exponent;                                                                                                      \
     __nv_frexp##f(x, &exponent);                                                                                       \
     return __builtin_isfinite(x) ? exponent : INT32_MAX;                                                               \
+  }                                                                                                                    \
+                                                                                                                       \
+  T _FortranAScale##kind(T x, int64_t power) {                                                                         \
+    return __nv_scalbn##f(x, power < INT32_MIN ? INT32_MIN : power > INT32_MAX ? INT32_MAX : power);                   \
   }                                                                                                                    \
                                                                                                                        \
   T _FortranAFraction##kind(T x) {                                                                                     \

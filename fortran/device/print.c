@@ -1,7 +1,6 @@
 // List-directed PRINT, and STOP. A statement collects a format and its values, and ends in one vprintf, so that the
 // lines of different threads do not mix. Only a line that overflows the buffer takes more.
 #include "device.h"
-#include <flang/ISO_Fortran_binding.h>
 
 /// vprintf takes no more.
 #define MAX_VALUES 32
@@ -16,7 +15,7 @@ typedef struct {
   bool follows_text;
   char format[368];
 } Line;
-static_assert(sizeof(Line) <= 640, "passes/DeviceIR.cpp makes the room");
+static_assert(sizeof(Line) <= 640, "src/libraries.rs makes the room");
 
 static void flush(Line *line) {
   line->format[line->length] = 0;
@@ -113,16 +112,8 @@ static bool add_element(Line *line, const CFI_cdesc_t *array, const void *elemen
 }
 
 [[gnu::noinline]] bool _FortranAioOutputDescriptor(Line *line, const CFI_cdesc_t *array) {
-  int64_t count = 1;
-  for (int axis = 0; axis < array->rank; axis++)
-    count *= array->dim[axis].extent;
-  for (int64_t index = 0; index < count; index++) {
-    const char *element = array->base_addr;
-    int64_t rest = index;
-    for (int axis = 0; axis < array->rank; rest /= array->dim[axis++].extent)
-      element += rest % array->dim[axis].extent * array->dim[axis].sm;
-    add_element(line, array, element);
-  }
+  for (int64_t index = 0; index < element_count(array); index++)
+    add_element(line, array, element_at(array, index));
   return true;
 }
 

@@ -49,57 +49,25 @@ LogicalResult checkSupported(Operation *op) {
   return success();
 }
 
-template <class Op> Value unary(OpBuilder &builder, Location loc, ValueRange operands) {
-  return Op::create(builder, loc, operands[0]);
-}
+/// The device's heap is slow, and too small to serve every thread. Its stack has room only for what ptxas can count,
+/// so this marks the other temporaries for flang's pass that moves them there.
+struct KeepDynamicArraysOnHeap : PassWrapper<KeepDynamicArraysOnHeap, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(KeepDynamicArraysOnHeap)
 
-Value divide(OpBuilder &builder, Location loc, ValueRange parts) {
-  auto number = [&](unsigned at) {
-    return complex::CreateOp::create(builder, loc, ComplexType::get(parts[at].getType()), parts[at], parts[at + 1]);
-  };
-  return complex::DivOp::create(builder, loc, number(0), number(2));
-}
-
-/// libdevice has no complex functions, but MLIR can spell these out.
-void inlineComplexMaths(fir::CallOp call) {
-  StringRef name = calleeName(call);
-  auto build = llvm::StringSwitch<Value (*)(OpBuilder &, Location, ValueRange)>(name)
-                   .Cases({"cabs", "cabsf"}, unary<complex::AbsOp>)
-                   .Cases({"csqrt", "csqrtf"}, unary<complex::SqrtOp>)
-                   .Cases({"cexp", "cexpf"}, unary<complex::ExpOp>)
-                   .Cases({"clog", "clogf"}, unary<complex::LogOp>)
-                   .Cases({"csin", "csinf"}, unary<complex::SinOp>)
-                   .Cases({"ccos", "ccosf"}, unary<complex::CosOp>)
-                   .Cases({"__divdc3", "__divsc3"}, divide)
-                   .Default(nullptr);
-  if (!build)
-    return;
-  OpBuilder builder(call);
-  call.getResult(0).replaceAllUsesWith(build(builder, call.getLoc(), call.getArgs()));
-  call.erase();
-}
-
-/// flang leaves an assignment between arrays that may overlap to its runtime, but not one of an expression.
-void assignAsExpression(hlfir::AssignOp assignment) {
-  hlfir::Entity source(assignment.getRhs());
-  if (!source.isVariable() || !source.isArray() || !fir::isa_trivial(source.getFortranElementType()))
-    return;
-  Location loc = assignment.getLoc();
-  fir::FirOpBuilder builder = builderAt(assignment);
-  auto element = [&](Location loc, fir::FirOpBuilder &builder, ValueRange indices) {
-    return hlfir::loadElementAt(loc, builder, source, indices);
-  };
-  Value copy = hlfir::genElementalOp(loc, builder, source.getFortranElementType(),
-                                     hlfir::genShape(loc, builder, source), {}, element, /*isUnordered=*/true);
-  assignment.getRhsMutable().assign(copy);
-  builder.setInsertionPointAfter(assignment);
-  hlfir::DestroyOp::create(builder, loc, copy);
-}
+  void runOnOperation() override {
+    for (auto array : collect<fir::AllocMemOp>(getOperation()))
+      if (!llvm::all_of(array->getOperands(), [](Value size) { return fir::getIntIfConstant(size).has_value(); }))
+        array->setAttr(fir::MustBeHeapAttr::getAttrName(), BoolAttr::get(&getContext(), true));
+  }
+};
 
 LogicalResult runFlangPipeline(ModuleOp device, MLIRToLLVMPassPipelineConfig &config, StringRef source) {
   // Between two barriers another thread may write a dummy argument, so Fortran's rules on aliasing do not hold.
   config.AliasAnalysis = config.LoopVersioning = false;
-  config.SkipConvertComplexPow = true;
+  config.SkipConvertComplexPow = config.StackArrays = true;
+  config.registerFIROptEarlyEPCallbacks([](PassManager &passes, llvm::OptimizationLevel) {
+    passes.addPass(std::make_unique<KeepDynamicArraysOnHeap>());
+  });
   config.InstrumentFunctionEntry = config.InstrumentFunctionExit = "";
   if (config.DebugInfo != llvm::codegenoptions::NoDebugInfo)
     config.DebugInfo = llvm::codegenoptions::DebugLineTablesOnly;
@@ -193,8 +161,6 @@ std::unique_ptr<llvm::Module> generateDeviceIR(ModuleOp device, MLIRToLLVMPassPi
                                                DeviceSymbols &symbols, llvm::LLVMContext &context) {
   if (device.walk([](Operation *op) { return WalkResult(checkSupported(op)); }).wasInterrupted())
     return nullptr;
-  llvm::for_each(collect<fir::CallOp>(device), inlineComplexMaths);
-  llvm::for_each(collect<hlfir::AssignOp>(device), assignAsExpression);
   if (failed(runFlangPipeline(device, config, source)) || failed(convertToLLVMDialect(device)))
     return nullptr;
   if (config.DebugInfo != llvm::codegenoptions::NoDebugInfo)

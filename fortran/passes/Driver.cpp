@@ -61,6 +61,7 @@ private:
   std::unique_ptr<llvm::Module> compileDevice(ModuleOp half, DeviceSymbols &symbols) {
     if (failed(lowerKernelParameters(half)) || failed(lowerSharedVariables(half, symbols)))
       return nullptr;
+    avoidRuntimeCalls(half);
     // Below -O2, flang calls its runtime for array syntax, and there is none on the GPU.
     auto &invocation = getInstance().getInvocation();
     MLIRToLLVMPassPipelineConfig config(llvm::OptimizationLevel::O2, invocation.getCodeGenOpts(),

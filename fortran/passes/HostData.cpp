@@ -74,20 +74,18 @@ void transferBeforeReading(fir::LoadOp load) {
 
 /// flang writes the default values of a device variable as if it were the host's. A host copy of one element gets them.
 void initialiseByTransfer(Operation *op) {
-  auto call = dyn_cast<fir::CallOp>(op);
-  bool isCall = call && calleeName(call) == "_FortranAInitialize";
-  if (!isCall && !isa<fir::CopyOp>(op))
+  OpOperand *target = initialisedBy(op);
+  if (!target || !isOutOfReach(target->get()))
     return;
-  OpOperand &target = op->getOpOperand(isCall ? 0 : 1);
-  Value variable = target.get();
-  if (!isOutOfReach(variable))
-    return;
+  Value variable = target->get();
   if (auto conversion = variable.getDefiningOp<fir::ConvertOp>())
     variable = conversion.getValue();
   Location loc = op->getLoc();
   fir::FirOpBuilder builder = builderAt(op);
   Value element = builder.createTemporary(loc, hlfir::getFortranElementType(variable.getType()));
-  target.set(isCall ? builder.createConvert(loc, target.get().getType(), builder.createBox(loc, element)) : element);
+  target->set(isa<fir::CallOp>(op)
+                  ? builder.createConvert(loc, target->get().getType(), builder.createBox(loc, element))
+                  : element);
   builder.setInsertionPointAfter(op);
   cuf::DataTransferOp::create(builder, loc, element, variable, Value(), cuf::DataTransferKind::HostDevice);
 }

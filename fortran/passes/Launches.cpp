@@ -123,9 +123,17 @@ LogicalResult checkNotReassociated(BlockArgument parameter) {
   return success();
 }
 
+/// Each thread would give the argument its default values anew, and so undo the work of the others.
+LogicalResult checkNotInitialised(func::FuncOp kernel) {
+  for (Operation *op : collect<Operation *>(kernel))
+    if (OpOperand *target = initialisedBy(op); target && isa<BlockArgument>(baseOf(target->get())))
+      return op->emitError("a kernel's argument cannot be INTENT(OUT) if its type has default values; use INOUT");
+  return success();
+}
+
 LogicalResult receiveParameters(func::FuncOp kernel) {
   Location loc = kernel.getLoc();
-  if (failed(checkParameters(kernel, loc)))
+  if (failed(checkParameters(kernel, loc)) || failed(checkNotInitialised(kernel)))
     return failure();
   if (kernel->hasAttr(cuf::getClusterDimsAttrName()))
     return emitError(loc, "clusters of thread blocks are not supported");

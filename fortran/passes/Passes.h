@@ -33,6 +33,7 @@ LogicalResult lowerHostData(ModuleOp host);
 // On the device's half.
 LogicalResult lowerKernelParameters(ModuleOp device);
 LogicalResult lowerSharedVariables(ModuleOp device, DeviceSymbols &symbols);
+void avoidRuntimeCalls(ModuleOp device);
 std::unique_ptr<llvm::Module> generateDeviceIR(ModuleOp device, MLIRToLLVMPassPipelineConfig config, StringRef source,
                                                DeviceSymbols &symbols, llvm::LLVMContext &context);
 

@@ -106,6 +106,12 @@ bool isDescriptorComponent(Value value) {
   return false;
 }
 
+OpOperand *initialisedBy(Operation *op) {
+  if (auto call = dyn_cast<fir::CallOp>(op); call && calleeName(call) == "_FortranAInitialize")
+    return &op->getOpOperand(0);
+  return isa<fir::CopyOp>(op) ? &op->getOpOperand(1) : nullptr;
+}
+
 StringRef calleeName(fir::CallOp call) {
   return call.getCallee() ? call.getCallee()->getLeafReference().getValue() : "";
 }

@@ -59,6 +59,9 @@ bool isDeviceData(Value value);
 /// Whether `value` is part of an allocatable or pointer component, whose attribute FIR does not show.
 bool isDescriptorComponent(Value value);
 
+/// The operand that `op` gives the default values of its type, or null.
+OpOperand *initialisedBy(Operation *op);
+
 /// Empty for a call through a pointer.
 StringRef calleeName(fir::CallOp call);
 

@@ -66,6 +66,8 @@ fn link_libdevice(device: &mut Ir<'_>, path: &Path, lacking: &[&LibraryCall]) ->
 fn why_refused(LibraryCall { symbol, source_name, .. }: &LibraryCall, has_libdevice: bool) -> String {
     if symbol.starts_with("_FortranAio") {
         "of input and output, device code supports only list-directed PRINT of intrinsic types".into()
+    } else if symbol == "_FortranAInitialize" {
+        "device code cannot give an array the default values of its type".into()
     } else if symbol.starts_with("_FortranA") {
         format!("this needs {symbol} of the Fortran runtime, which device code does not have")
     } else if symbol.starts_with(LIBDEVICE_PREFIX) && !has_libdevice {

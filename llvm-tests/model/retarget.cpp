@@ -71,13 +71,27 @@ void call_model_for_instructions(Module &module) {
   }
 }
 
+/// A load or store with such a hint is inline assembly.
+void drop_cache_hint(CallInst &access) {
+  IRBuilder<> builder(&access);
+  if (access.getType()->isVoidTy())
+    builder.CreateStore(access.getArgOperand(1), access.getArgOperand(0));
+  else
+    access.replaceAllUsesWith(builder.CreateLoad(access.getType(), access.getArgOperand(0), /*isVolatile=*/true));
+  access.eraseFromParent();
+}
+
 /// libdevice has single instructions as inline assembly. The model defines those as `model.ptx.MNEMONIC`.
 void call_model_for_assembly(Function &function) {
-  for (Instruction &instruction : instructions(function)) {
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
     auto *call = dyn_cast<CallInst>(&instruction);
     if (!call || !call->isInlineAsm())
       continue;
     StringRef mnemonic = cast<InlineAsm>(call->getCalledOperand())->getAsmString().trim().split(' ').first;
+    if (mnemonic.starts_with("ld.") || mnemonic.starts_with("st.")) {
+      drop_cache_hint(*call);
+      continue;
+    }
     // Longer sequences only reduce huge arguments of trigonometric functions.
     if (mnemonic.starts_with("{"))
       mnemonic = "sequence";
