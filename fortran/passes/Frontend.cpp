@@ -110,6 +110,17 @@ void widenStream(Operation *op, MutableOperandRange streams) {
   }
 }
 
+/// flang's ATOMICCAS gives whether it has stored, and not the old value.
+void returnOldValue(LLVM::AtomicCmpXchgOp exchange) {
+  for (Operation *hasStored : llvm::to_vector(exchange->getUsers())) {
+    for (Operation *result : llvm::to_vector(hasStored->getUsers())) {
+      IRRewriter rewriter(result);
+      Value old = LLVM::ExtractValueOp::create(rewriter, exchange.getLoc(), exchange, 0);
+      rewriter.replaceOpWithNewOp<arith::BitcastOp>(result, result->getResult(0).getType(), old);
+    }
+  }
+}
+
 } // namespace
 
 bool Frontend::beginSourceFileAction() {
@@ -118,6 +129,7 @@ bool Frontend::beginSourceFileAction() {
   lower();
   mlirModule->walk([](cuf::KernelOp loop) { widenStream(loop, loop.getStreamMutable()); });
   mlirModule->walk([](cuf::KernelLaunchOp launch) { widenStream(launch, launch.getStreamMutable()); });
+  llvm::for_each(collect<LLVM::AtomicCmpXchgOp>(*mlirModule), returnOldValue);
   SymbolTable functions(*mlirModule);
   markArguments(getInstance().getSemanticsContext().globalScope(), functions);
   return succeeded(lowerOpenMP()) && succeeded(verify(*mlirModule));
