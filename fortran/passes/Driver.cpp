@@ -10,29 +10,13 @@ namespace fatlink {
 namespace {
 namespace frontend = Fortran::frontend;
 
-/// `file:line:column: `, or nothing.
-std::string prefixOf(Location loc) {
-  auto place = loc->findInstanceOf<FileLineColLoc>();
-  return place ? (place.getFilename().getValue() + ":" + Twine(place.getLine()) + ":" + Twine(place.getColumn()) + ": ")
-                     .str()
-               : "";
-}
-
-void print(Diagnostic &diagnostic) {
-  bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
-  llvm::errs() << prefixOf(diagnostic.getLocation()) << (isError ? "error: " : "warning: ") << diagnostic << '\n';
-}
-
 class Action : public Frontend {
 public:
   explicit Action(const Job &job) : Frontend(job) {}
   bool isDone = false;
 
 private:
-  void executeAction() override {
-    ScopedDiagnosticHandler handler(mlirCtx.get(), print);
-    isDone = succeeded(compile());
-  }
+  void executeAction() override { isDone = succeeded(compile()); }
 
   LogicalResult compile() {
     ModuleOp unit = *mlirModule;

@@ -99,37 +99,14 @@ void markArguments(const semantics::Scope &scope, SymbolTable &functions) {
   }
 }
 
-/// `stream=0` gives a reference to a default integer, which flang's own verifier rejects.
-void widenStream(Operation *op, MutableOperandRange streams) {
-  for (OpOperand &stream : streams) {
-    if (fir::unwrapRefType(stream.get().getType()).isInteger(64))
-      continue;
-    fir::FirOpBuilder builder = builderAt(op);
-    Value narrow = builder.loadIfRef(op->getLoc(), stream.get());
-    stream.set(spill(builder, op->getLoc(), builder.createConvert(op->getLoc(), builder.getI64Type(), narrow)));
-  }
-}
-
-/// flang's ATOMICCAS gives whether it has stored, and not the old value.
-void returnOldValue(LLVM::AtomicCmpXchgOp exchange) {
-  for (Operation *hasStored : llvm::to_vector(exchange->getUsers())) {
-    for (Operation *result : llvm::to_vector(hasStored->getUsers())) {
-      IRRewriter rewriter(result);
-      Value old = LLVM::ExtractValueOp::create(rewriter, exchange.getLoc(), exchange, 0);
-      rewriter.replaceOpWithNewOp<arith::BitcastOp>(result, result->getResult(0).getType(), old);
-    }
-  }
-}
-
 } // namespace
 
 bool Frontend::beginSourceFileAction() {
   if (!runPrescan() || !runParse(/*emitMessages=*/false) || !analyse() || !generateRtTypeTables())
     return false;
   lower();
-  mlirModule->walk([](cuf::KernelOp loop) { widenStream(loop, loop.getStreamMutable()); });
-  mlirModule->walk([](cuf::KernelLaunchOp launch) { widenStream(launch, launch.getStreamMutable()); });
-  llvm::for_each(collect<LLVM::AtomicCmpXchgOp>(*mlirModule), returnOldValue);
+  if (failed(repairLowering(*mlirModule)))
+    return false;
   SymbolTable functions(*mlirModule);
   markArguments(getInstance().getSemanticsContext().globalScope(), functions);
   return succeeded(lowerOpenMP()) && succeeded(verify(*mlirModule));
@@ -165,6 +142,7 @@ void Frontend::lower() {
   registerNVVMDialectTranslation(registry);
   mlirCtx = std::make_unique<MLIRContext>(registry, MLIRContext::Threading::DISABLED);
   mlirCtx->printOpOnDiagnostic(false);
+  mlirCtx->getDiagEngine().registerHandler(printDiagnostic);
   fir::support::loadDialects(*mlirCtx);
   fir::support::registerLLVMTranslation(*mlirCtx);
   llvmCtx = std::make_unique<llvm::LLVMContext>();

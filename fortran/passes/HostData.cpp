@@ -105,10 +105,10 @@ void requireContiguous(hlfir::CopyInOp copy) {
 }
 
 LogicalResult checkNotComputedOnHost(Operation *op) {
-  bool readsOperands =
-      isa<hlfir::AssignOp, hlfir::AsExprOp, hlfir::SumOp, hlfir::ProductOp, hlfir::MaxvalOp, hlfir::MinvalOp,
-          hlfir::MaxlocOp, hlfir::MinlocOp, hlfir::CountOp, hlfir::AnyOp, hlfir::AllOp, hlfir::DotProductOp,
-          hlfir::MatmulOp, hlfir::TransposeOp, hlfir::CShiftOp, hlfir::EOShiftOp, hlfir::ReshapeOp>(op);
+  bool readsOperands = isa<hlfir::AssignOp, hlfir::YieldOp, hlfir::AsExprOp, hlfir::SumOp, hlfir::ProductOp,
+                           hlfir::MaxvalOp, hlfir::MinvalOp, hlfir::MaxlocOp, hlfir::MinlocOp, hlfir::CountOp,
+                           hlfir::AnyOp, hlfir::AllOp, hlfir::DotProductOp, hlfir::MatmulOp, hlfir::TransposeOp,
+                           hlfir::CShiftOp, hlfir::EOShiftOp, hlfir::ReshapeOp>(op);
   if (readsOperands && llvm::any_of(op->getOperands(), [](Value operand) {
         return !fir::isa_trivial(operand.getType()) && isOutOfReach(operand);
       }))

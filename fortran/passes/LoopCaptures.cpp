@@ -133,6 +133,8 @@ private:
 
     if (isIndex(variable))
       return temporaryLike(address);
+    if (!isReachable && isa<fir::PointerType>(address.getType()) && !writesOf(loop, variable).empty())
+      refuse(loc, variable, "shares its storage through EQUIVALENCE, so a kernel loop cannot assign it");
     auto reduction = entity.isScalar() ? reductionOf(loop, variable) : std::nullopt;
     if (reduction)
       return addReduction(variable, *reduction, isReachable);

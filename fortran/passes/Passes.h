@@ -19,6 +19,8 @@ struct DeviceSymbols {
 };
 
 // On the whole unit.
+/// Frontend.cpp calls this one, before it verifies the unit.
+LogicalResult repairLowering(ModuleOp unit);
 LogicalResult expandArrayReductions(ModuleOp unit);
 LogicalResult repairKernelLoops(ModuleOp unit);
 LogicalResult outlineKernelLoops(ModuleOp unit);

@@ -118,4 +118,16 @@ StringRef calleeName(fir::CallOp call) {
 
 std::string sourceName(StringRef symbol) { return fir::NameUniquer::deconstruct(symbol).second.name; }
 
+std::string prefixOf(Location loc) {
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  return place ? (place.getFilename().getValue() + ":" + Twine(place.getLine()) + ":" + Twine(place.getColumn()) + ": ")
+                     .str()
+               : "";
+}
+
+void printDiagnostic(Diagnostic &diagnostic) {
+  bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+  llvm::errs() << prefixOf(diagnostic.getLocation()) << (isError ? "error: " : "warning: ") << diagnostic << '\n';
+}
+
 } // namespace fatlink

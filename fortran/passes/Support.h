@@ -68,4 +68,8 @@ StringRef calleeName(fir::CallOp call);
 /// The name in the source, for diagnostics.
 std::string sourceName(StringRef symbol);
 
+/// `file:line:column: `, or nothing.
+std::string prefixOf(Location loc);
+void printDiagnostic(Diagnostic &diagnostic);
+
 } // namespace fatlink
