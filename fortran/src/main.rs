@@ -57,16 +57,22 @@ fn compile(compilation: &Compilation) -> Result<()> {
         constructor::add(&unit)?;
     }
 
-    let serialise = |ir: &Ir<'_>| if compilation.bitcode { bitcode_of(ir.inkwell()) } else { ir.to_text() };
-    let mut contents = vec![serialise(&unit.host)];
-    let copies =
-        compilation.archs[1..].iter().map(|_| Ir::wrap(unit.device.inkwell().clone(), &unit.device.name));
-    let copies: Vec<_> = copies.collect();
-    for (device, arch) in std::iter::once(unit.device).chain(copies).zip(&compilation.archs) {
-        device::optimise(&device, arch)?;
-        contents.push(serialise(&device));
+    let mut contents = vec![serialise(&unit.host, compilation)];
+    for (device, arch) in copies(unit.device, compilation.archs.len()).iter().zip(&compilation.archs) {
+        device::optimise(device, arch)?;
+        contents.push(serialise(device, compilation));
     }
     write_all(&compilation.outputs(), &contents)
+}
+
+fn copies(ir: Ir<'_>, count: usize) -> Vec<Ir<'_>> {
+    let mut all: Vec<_> = (1..count).map(|_| Ir::wrap(ir.inkwell().clone(), &ir.name)).collect();
+    all.push(ir);
+    all
+}
+
+fn serialise(ir: &Ir<'_>, compilation: &Compilation) -> Vec<u8> {
+    if compilation.bitcode { bitcode_of(ir.inkwell()) } else { ir.to_text() }
 }
 
 /// Replaces the files only once all the new ones are whole.

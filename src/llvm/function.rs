@@ -174,11 +174,13 @@ impl<'c> Ir<'c> {
 /// A total order in which functions are equal if either can stand for the other.
 pub struct FunctionOrder(*mut c_void);
 
-impl FunctionOrder {
-    pub fn new() -> Self {
+impl Default for FunctionOrder {
+    fn default() -> Self {
         Self(call!(ffi::fatlink_numbering_create()))
     }
+}
 
+impl FunctionOrder {
     pub fn compare(&self, a: Value<'_>, b: Value<'_>) -> Ordering {
         assert!(a.is_defined() && b.is_defined());
         call!(ffi::fatlink_compare_functions(self.0, a.raw_function(), b.raw_function())).cmp(&0)

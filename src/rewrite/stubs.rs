@@ -52,7 +52,7 @@ impl<'c> Thunk<'c> {
 }
 
 pub fn share_bodies(ir: &Ir<'_>) {
-    let order = FunctionOrder::new();
+    let order = FunctionOrder::default();
     let mut classes: Vec<Vec<Stub<'_>>> = Vec::new();
     // Positions in `classes`, sorted by body. The order alone would take a pointer for an `i64`.
     let mut by_type: foldhash::HashMap<_, Vec<usize>> = Default::default();
