@@ -1,4 +1,4 @@
-"""random_edits.py SEED COMPILER ARG...: edits a small project at random, and compares a few compiles after each edit."""
+"""random_edits.py SEED COMPILER ARG...: edits a small project at random, and compares compiles after each edit."""
 
 import os
 import random
