@@ -13,13 +13,11 @@ parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"names or patterns (default all): {', '.join(row.name for row in ROWS)}")
 parser.add_argument("--chart", type=Path, metavar="FILE", help="also write an SVG chart")
 parser.add_argument("--fortran", action="store_true", help="compare CUDA Fortran with CUDA C++ and plain flang instead")
-parser.add_argument(
-    "--builds", action="store_true", help="compare builds with the cache to clang, nvcc and ccache instead"
-)
+parser.add_argument("--builds", nargs="*", choices=builds.WORKS, help="compare with clang, nvcc and ccache instead")
 arguments = parser.parse_args()
 
-if arguments.builds:
-    builds.report()
+if arguments.builds is not None:
+    builds.report(arguments.builds)
     parser.exit()
 if arguments.fortran:
     fortran.report()

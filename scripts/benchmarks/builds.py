@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .inputs import CUDA_FULL, PROGRAMS
-from .measure import SCRATCH, cpu_seconds
+from .inputs import CACHE, CUDA_FULL, PROGRAMS
+from .measure import cpu_seconds
 
 UNITS = 30
 SINGLE_UNIT_ROUNDS = 3
@@ -32,7 +32,7 @@ class Project:
 
     def build(self, is_clean: bool = False) -> dict[str, float]:
         """The compilers take turns on each unit, so that all meet the same machine. nvcc makes only clean builds."""
-        caches = {"FATLINK_CACHE_DIR": str(SCRATCH / "fatlink"), "CCACHE_DIR": str(SCRATCH / "ccache")}
+        caches = {"FATLINK_CACHE_DIR": str(self.folder / "fatlink"), "CCACHE_DIR": str(self.folder / "ccache")}
         seconds = {name: 0.0 for name in COMPILERS if is_clean or name != "nvcc"}
         for source in self.sources:
             for name in seconds:
@@ -47,13 +47,14 @@ class Project:
             file.write(text)
 
 
-def new_project(files: dict[str, str]) -> Project:
+def new_project(title: str, files: dict[str, str]) -> Project:
     """Its caches are empty."""
-    shutil.rmtree(SCRATCH, ignore_errors=True)
-    SCRATCH.mkdir(parents=True)
+    folder = CACHE / "builds" / title
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
     for name, text in files.items():
-        (SCRATCH / name).write_text(text)
-    return Project(SCRATCH, [name for name in files if name.endswith(".cu")])
+        (folder / name).write_text(text)
+    return Project(folder, [name for name in files if name.endswith(".cu")])
 
 
 def many_units(header: str, *patterns: str) -> Project:
@@ -63,38 +64,47 @@ def many_units(header: str, *patterns: str) -> Project:
         text = (SOURCES / patterns[number % len(patterns)]).read_text()
         files[f"unit{number}.h"] = f'#pragma once\n#include "shared.h"\nconstexpr int variant = {number + 1};\n'
         files[f"unit{number}.cu"] = f'#include "unit{number}.h"\n{text}'
-    return new_project(files)
+    return new_project(Path(header).stem, files)
 
 
 def medians(rounds: Sequence[dict[str, float]]) -> dict[str, float]:
     return {name: statistics.median(seconds[name] for seconds in rounds) for name in COMPILERS}
 
 
-def rows() -> Iterator[tuple[str, float, dict[str, float]]]:
-    """Each with its goal, or 0."""
-    for kind, goal, files in [
-        ("small", 3, ["standard.h", "small.cu"]),
-        ("Thrust and CUB", 2, ["cccl.h", "with-thrust.cu", "with-cub.cu"]),
-    ]:
-        project = many_units(*files)
-        yield f"{UNITS} {kind} units, empty cache", goal, project.build(is_clean=True)
-        project.append("shared.h", "inline int not_used_yet(int a) { return a + 1; }\n")
-        yield "The same after an edit of their shared header", 4, project.build()
-    for kind, goal, source in [("Thrust", 3, PROGRAMS / "thrust.cu"), ("kernel-heavy", 5, SOURCES / "tiles.cu")]:
-        rounds = []
-        for _ in range(SINGLE_UNIT_ROUNDS):
-            project = new_project({"unit.cu": source.read_text()})
-            rounds.append(project.build(is_clean=True))
-        yield f"One {kind} unit, empty cache", 1 / 1.05, medians(rounds)
-        for number, work in enumerate(EDITS):
-            project.append("unit.cu", f"int added{number}(int a) {{ return a + 1; }}\n")
-            yield work, 0 if "precompiles" in work else goal, project.build()
+# What was built, its goal or 0, and each compiler's time.
+Row = tuple[str, float, dict[str, float]]
 
 
-def report() -> None:
+def whole_project(kind: str, goal: float, header: str, *patterns: str) -> Iterator[Row]:
+    project = many_units(header, *patterns)
+    yield f"{UNITS} {kind} units, empty cache", goal, project.build(is_clean=True)
+    project.append("shared.h", "inline int not_used_yet(int a) { return a + 1; }\n")
+    yield "The same after an edit of their shared header", 4, project.build()
+
+
+def one_unit(kind: str, goal: float, source: Path) -> Iterator[Row]:
+    rounds = []
+    for _ in range(SINGLE_UNIT_ROUNDS):
+        project = new_project(source.stem, {"unit.cu": source.read_text()})
+        rounds.append(project.build(is_clean=True))
+    yield f"One {kind} unit, empty cache", 1 / 1.05, medians(rounds)
+    for number, work in enumerate(EDITS):
+        project.append("unit.cu", f"int added{number}(int a) {{ return a + 1; }}\n")
+        yield work, 0 if "precompiles" in work else goal, project.build()
+
+
+WORKS = {
+    "small": whole_project("small", 3, "standard.h", "small.cu"),
+    "cccl": whole_project("Thrust and CUB", 2, "cccl.h", "with-thrust.cu", "with-cub.cu"),
+    "thrust": one_unit("Thrust", 3, PROGRAMS / "thrust.cu"),
+    "tiles": one_unit("kernel-heavy", 5, SOURCES / "tiles.cu"),
+}
+
+
+def report(names: Sequence[str]) -> None:
     print(f"| Work | {' | '.join(COMPILERS)} | Speed against clang |\n|---|{'--:|' * (len(COMPILERS) + 1)}")
     misses = []
-    for work, goal, seconds in rows():
+    for work, goal, seconds in (row for name in names or WORKS for row in WORKS[name]):
         speed = seconds["clang"] / seconds["fatlink"]
         cells = [f"{seconds[name]:.1f} s" if name in seconds else "" for name in COMPILERS]
         print(f"| {work} | {' | '.join(cells)} | {speed:.2f}x |", flush=True)

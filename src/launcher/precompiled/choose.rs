@@ -37,6 +37,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const LARGE_BYTES: u64 = 12 << 20;
 /// How many other sources must have begun with a prefix.
 const SHARERS: usize = 1;
+/// A project's main prefix is most likely the first that is shared. Later ones may be those of a few odd units.
+const SHARERS_OF_A_FURTHER_PREFIX: usize = 3;
 const SHARERS_OF_THE_EMPTY_PREFIX: usize = 4;
 const SHARERS_BEYOND_A_LARGE_FILE: usize = 8;
 /// A note holds the ids of this many compiles.
@@ -67,6 +69,8 @@ enum State<'a> {
 struct Candidate {
     prefix: Prefix,
     key: Digest,
+    /// Of a note that exists once any includes have been precompiled with these options.
+    made_key: Digest,
 }
 
 impl Candidate {
@@ -129,10 +133,12 @@ impl<'a> Chooser<'a> {
         for folder in [std::env::current_dir().ok().map(Into::into), std::env::var_os("PWD")] {
             settings.add(folder.unwrap_or_default().as_bytes());
         }
+        let made_key = settings.finish();
         let candidate = |prefix: Prefix| {
             let folder = prefix.folder().map(|folder| folder.as_os_str().as_bytes()).unwrap_or_default();
             Candidate {
                 key: settings.clone().add(folder).add(VirtualFiles::text_of(&prefix)).finish(),
+                made_key,
                 prefix,
             }
         };
@@ -186,7 +192,8 @@ impl<'a> Chooser<'a> {
             >= match (has_large_file, candidate.prefix.items.is_empty()) {
                 (true, _) => SHARERS_BEYOND_A_LARGE_FILE,
                 (false, true) => SHARERS_OF_THE_EMPTY_PREFIX,
-                (false, false) => SHARERS,
+                _ if !is_stale && self.cache.has(&candidate.made_key) => SHARERS_OF_A_FURTHER_PREFIX,
+                _ => SHARERS,
             }
     }
 
@@ -207,7 +214,12 @@ impl<'a> Chooser<'a> {
             state = self.state(candidate);
         }
         match state {
-            State::Ready(headers) => Ok(*headers),
+            State::Ready(headers) => {
+                if !candidate.prefix.items.is_empty() {
+                    self.cache.update_note(&candidate.made_key, |_| ());
+                }
+                Ok(*headers)
+            }
             State::Refused(reason) | State::Unfit(reason) => Err(reason),
             State::Unknown | State::Stale => Err("the cache cannot hold them".into()),
         }

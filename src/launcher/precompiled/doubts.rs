@@ -70,13 +70,16 @@ impl Precompiled<'_> {
 
         // An inline `__host__ __device__` function may use what only the other side has, as long as it is not
         // emitted. clang holds the error back until then, and a precompiled header forgets it. In the IR such a
-        // use is an undefined symbol, so each of those must have passed one compile without the headers.
+        // use is an undefined symbol, so each of those must have passed once in code that was not precompiled.
         let mut symbols = Vec::new();
         for global in
             ir.globals().filter(|&it| it.global().is_declaration() && !is_on_this_side(it, is_device))
         {
             let key = Key::new("proven").add(self.usable.file.as_bytes()).add(global.name_bytes()).finish();
-            if !self.cache.has(&key) && functions_using(global).into_iter().any(may_be_precompiled) {
+            let users = if self.cache.has(&key) { continue } else { functions_using(global) };
+            if !users.iter().copied().all(may_be_precompiled) {
+                self.cache.update_note(&key, |_| ());
+            } else if !users.is_empty() {
                 symbols.push(key);
             }
         }
