@@ -53,13 +53,15 @@ mod options;
 mod rdc;
 mod rewrite;
 mod scan;
+mod shrink;
 mod support;
 
 pub use abi::{LINKER_SCRIPT, MANAGED_HEADER};
 pub use api::Link;
 pub use driver::{Group, Report};
 pub use options::{
-    Codegen, DEFAULT_PRIORITY, DebugCompression, Emit, MAX_PRIORITY, ManagedInit, Options, SplitDwarf,
+    Codegen, DEFAULT_COMPRESSION_LEVEL, DEFAULT_PRIORITY, DebugCompression, Emit, MAX_PRIORITY, ManagedInit,
+    Options, SplitDwarf,
 };
 pub use support::error::{Diagnostic, Error, Result};
 pub use support::input::Input;

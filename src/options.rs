@@ -9,6 +9,9 @@ pub const DEFAULT_PRIORITY: u16 = 200;
 /// The highest priority that leaves room for the two later stages before ordinary constructors.
 pub const MAX_PRIORITY: u16 = 65532;
 
+/// The zstd level of `--compress` when none is chosen.
+pub const DEFAULT_COMPRESSION_LEVEL: i32 = 12;
+
 /// The form of the output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Emit {
@@ -141,6 +144,8 @@ pub struct Options {
     pub cuda_path: Option<PathBuf>,
     /// The architectures for device IR that names none, such as `sm_90` or `gfx90a`.
     pub default_archs: Vec<String>,
+    /// Compress the device code with zstd at this level, 1 to 22.
+    pub compression: Option<i32>,
     /// How many cores to use; with none, all.
     pub jobs: Option<NonZeroUsize>,
     /// Keep intermediate files in this folder.

@@ -32,6 +32,16 @@ pub struct Record {
     pub id: u64,
     pub marks_declarations: bool,
     pub images: Vec<Image>,
+    /// The whole record, and the files within it that hold the images.
+    pub stored: Blob,
+    pub files: Vec<Blob>,
+}
+
+impl Record {
+    /// This record with other contents in each of its files. Its id stays, since the unit's code names it.
+    pub fn with_files(&self, files: Vec<Pieces>) -> Result<Pieces> {
+        Ok(join(self.stored.head(HEADER_BYTES)?.into_owned(), files))
+    }
 }
 
 pub fn module_symbol(id: u64) -> String {
@@ -39,12 +49,9 @@ pub fn module_symbol(id: u64) -> String {
 }
 
 pub fn id_of<'a>(blobs: impl IntoIterator<Item = &'a Blob>) -> Result<u64> {
-    const CHUNK_BYTES: u64 = 1 << 20;
     let mut hash = Xxh3::new();
-    for blob in blobs {
-        for start in (0..blob.len()).step_by(CHUNK_BYTES as usize) {
-            hash.update(&blob.read(start, CHUNK_BYTES.min(blob.len() - start), "device code")?);
-        }
+    for chunk in blobs.into_iter().flat_map(Blob::chunks) {
+        hash.update(&chunk?);
     }
     Ok(hash.digest())
 }
@@ -58,8 +65,12 @@ pub fn write(runtime: &Runtime, priority: u16, id: u64, files: Vec<Pieces>) -> P
         &(files.len() as u32).to_le_bytes(),
         &id.to_le_bytes(),
     ];
+    join(header.concat(), files)
+}
+
+fn join(header: Vec<u8>, files: Vec<Pieces>) -> Pieces {
     let mut record = Pieces::default();
-    record.push_bytes(header.concat());
+    record.push_bytes(header);
     for file in files {
         record.push_bytes(file.len().to_le_bytes().to_vec());
         record.append(file);
@@ -83,19 +94,22 @@ pub fn read(section: &Blob) -> Result<Vec<Record>> {
             return Err(damaged("made by a newer fatlink; install that version"));
         }
         Runtime::with_id(fields.u8().into()).ok_or_else(|| damaged("unknown runtime"))?;
-        let (flags, priority, files, id) = (fields.u8(), fields.u32(), fields.u32(), fields.u64());
+        let (flags, priority, count, id) = (fields.u8(), fields.u32(), fields.u32(), fields.u64());
         if priority > MAX_PRIORITY.into() {
             return Err(damaged("the priority is too high"));
         }
         let marks_declarations = flags & MARKS_DECLARATIONS != 0;
-        let mut record = Record { priority: priority as u16, id, marks_declarations, images: Vec::new() };
+        let (mut images, mut files) = (Vec::new(), Vec::new());
         offset += HEADER_BYTES;
-        for _ in 0..files {
+        for _ in 0..count {
             let size = Fields(&section.read(offset, 8, "file size")?).u64();
-            record.images.extend(image::read_images(&section.slice(offset + 8, size, "device code")?)?);
+            let file = section.slice(offset + 8, size, "device code")?;
+            images.extend(image::read_images(&file)?);
+            files.push(file);
             offset = (offset + 8 + size).next_multiple_of(ALIGNMENT);
         }
-        records.push(record);
+        let stored = section.slice(start, offset.min(section.len()) - start, "--rdc record")?;
+        records.push(Record { priority: priority as u16, id, marks_declarations, images, stored, files });
     }
     Ok(records)
 }

@@ -2,6 +2,7 @@
 
 use crate::inspect;
 use crate::options::{Codegen, Emit, MAX_PRIORITY, ManagedInit, Options};
+use crate::shrink;
 use crate::support::output;
 use clap::builder::{PossibleValue, ValueHint};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
        fatlink inspect [OPTIONS] FILE...
+       fatlink shrink [OPTIONS] FILE -o OUT
        fatlink cc [OPTIONS] COMPILER ARG...";
 
 const NOTES: &str = "A run of hosts and the run of --device options after it form one runtime module.
@@ -35,6 +37,8 @@ pub struct Arguments {
 pub enum Command {
     /// Show the GPU code in a file, and what it registers
     Inspect(inspect::Args),
+    /// Make a file smaller by dropping and compressing its GPU code
+    Shrink(shrink::Args),
     /// Run a compiler command, with its CUDA and HIP units going through fatlink
     #[command(override_usage = "fatlink cc [OPTIONS] COMPILER ARG...")]
     Cc {
@@ -117,6 +121,8 @@ pub struct Common {
     /// Leave matching kernels and variables out of that comparison; may be repeated
     #[arg(long, value_name = "PATTERN")]
     allow_missing: Vec<String>,
+    #[command(flatten)]
+    compress: shrink::Compress,
     /// The CUDA toolkit [default: $CUDA_PATH, else found on PATH]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cuda_path: Option<PathBuf>,
@@ -185,6 +191,7 @@ impl Common {
             no_check: self.no_check,
             allow_missing: self.allow_missing.clone(),
             cuda_path: self.cuda_path.clone(),
+            compression: self.compress.level(),
             jobs: self.jobs,
             verbose: self.verbose,
             ..Options::default()

@@ -1,8 +1,10 @@
 //! What is particular to the host's processor, as data. Nothing else names one.
 
 mod x86_64;
+mod x86_64_code;
 
 use object::elf::{Machine, RelocationType, SectionType};
+use std::ops::Range;
 
 /// The processor that fatlink writes objects for.
 pub static HOST: &Cpu = &x86_64::X86_64;
@@ -23,6 +25,31 @@ pub struct Cpu {
     /// The target feature under which a function needs more than one instruction to return.
     pub hardened_return_feature: &'static str,
     pub thunk: ThunkCode,
+    pub page_bytes: u64,
+    /// Adds the address at which a file is loaded to its addend.
+    pub relative_relocation: RelocationType,
+    /// In code, this counts from the end of its instruction, which is one of these distances behind it.
+    pub code_relocation: (RelocationType, &'static [i64]),
+    /// Each place in linked code that may form one of the wanted addresses, with that address.
+    pub find_addresses: fn(&LinkedCode<'_>) -> Vec<(u64, u64)>,
+    /// Whether the code of a function shows that an offset lies in the middle of an instruction.
+    pub is_within_instruction: fn(&[u8], usize) -> bool,
+}
+
+/// Machine code without relocations, and what to look for in it.
+pub struct LinkedCode<'a> {
+    pub bytes: &'a [u8],
+    pub address: u64,
+    /// The part of `bytes` to search. Around it are `MARGIN` more, or all that the section has.
+    pub searched: Range<usize>,
+    pub wanted: &'a [Range<u64>],
+    /// Whether the file is always loaded at the same address, so that a constant can be an address.
+    pub is_fixed: bool,
+    pub global_offset_table: Option<u64>,
+}
+
+impl LinkedCode<'_> {
+    pub const MARGIN: usize = 96;
 }
 
 #[derive(Clone, Copy)]

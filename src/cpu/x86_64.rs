@@ -36,4 +36,9 @@ pub static X86_64: Cpu = Cpu {
         common_frame: b"\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x01\0\0",
         frame_relocation: elf::R_X86_64_PC32,
     },
+    page_bytes: 4096,
+    relative_relocation: elf::R_X86_64_RELATIVE,
+    code_relocation: (elf::R_X86_64_PC32, &[4, 8]),
+    find_addresses: super::x86_64_code::find_addresses,
+    is_within_instruction: super::x86_64_code::is_within_instruction,
 };

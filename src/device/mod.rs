@@ -16,7 +16,7 @@ pub use state::stateful_kernels;
 pub use toolchain::{find_cuda_library, is_in_device_runtime, major_cuda_archs};
 pub use tools::Tools;
 
-use crate::image::{self, Arch, Format, Image, Listing, Vendor};
+use crate::image::{self, Arch, Compressor, Format, Image, Listing, Vendor};
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::input::Input;
@@ -127,6 +127,10 @@ pub fn prepare(inputs: &[Input], is_relocatable: bool, tools: &Tools<'_>) -> Res
         [input] if tools.options.no_check && !tools.options.rdc => {
             let blob = input.open()?;
             let Some(images) = read_if_known(&blob, input.arch.as_deref(), tools.jobs)? else {
+                if tools.options.compression.is_some() {
+                    let message = format!("{}: cannot compress device code of no known format", blob.name());
+                    return Err(Diagnostic::new(message).help("leave out --compress").into());
+                }
                 return Ok(Prepared { contents: vec![blob.into()], ..Prepared::default() });
             };
             images
@@ -146,7 +150,7 @@ pub fn prepare(inputs: &[Input], is_relocatable: bool, tools: &Tools<'_>) -> Res
         .partition(|listed| if listed.is_source() { links_sources } else { listed.listing.relocatable });
     let mut finished = compile::finish(toolchain, rest, tools)?;
     finished.extend(link::link(toolchain, &to_link, &archs_for(vendor, &to_link, tools)?, tools)?);
-    Ok(Prepared { sources, ..pack(vendor, finished)? })
+    Ok(Prepared { sources, ..pack(vendor, finished, tools.options.compression, tools.jobs)? })
 }
 
 /// Under `--no-check`, a file of no known format is embedded as it is. Faulty IR is still an error,
@@ -182,20 +186,19 @@ pub fn link_into_image(
     archs: &[Arch],
     tools: &Tools<'_>,
 ) -> Result<Prepared> {
-    let mut linked = pack(vendor, link::link(toolchain::of(vendor), images, archs, tools)?)?;
-    // clang compresses only bundles at this step.
-    if let Some(level) = tools.options.device_link.compression.filter(|_| vendor == Vendor::Amd) {
-        linked.contents = vec![image::compress_bundle(linked.contents.remove(0), level)?];
-    }
-    Ok(linked)
+    // clang's --offload-compress concerns only bundles at this step.
+    let for_clang = tools.options.device_link.compression.filter(|_| vendor == Vendor::Amd);
+    let linked = link::link(toolchain::of(vendor), images, archs, tools)?;
+    pack(vendor, linked, tools.options.compression.or(for_clang), tools.jobs)
 }
 
-fn pack(vendor: Vendor, images: Vec<ListedImage>) -> Result<Prepared> {
+fn pack(vendor: Vendor, images: Vec<ListedImage>, level: Option<i32>, jobs: &Jobs) -> Result<Prepared> {
+    let compressor = level.map(|level| Compressor { level, jobs });
     let (images, catalogue): (Vec<_>, Vec<_>) =
         images.into_iter().map(|listed| (listed.image, listed.listing)).unzip();
     Ok(Prepared {
         vendor: Some(vendor),
-        contents: vec![image::pack(vendor, &images)?],
+        contents: vec![image::pack(vendor, &images, compressor.as_ref())?],
         catalogue,
         sources: Vec::new(),
     })
@@ -223,7 +226,8 @@ fn carry(toolchain: &dyn Toolchain, images: Vec<ListedImage>, tools: &Tools<'_>)
         images.iter().map(|listed| listed.image.clone()).partition(stays_loose);
     let mut contents = loose.iter().map(|image| Ok(image.contents()?.into())).collect::<Result<Vec<_>>>()?;
     if !packed.is_empty() {
-        contents.push(image::pack(vendor, &packed)?);
+        let compressor = tools.options.compression.map(|level| Compressor { level, jobs: tools.jobs });
+        contents.push(image::pack(vendor, &packed, compressor.as_ref())?);
     }
     Ok(Prepared {
         vendor: Some(vendor),

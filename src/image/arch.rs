@@ -118,6 +118,28 @@ impl Arch {
             .filter_map(|(name, setting)| Some((name, if setting? { '+' } else { '-' })))
     }
 
+    /// The first GPU that runs code for this target: `sm_90` for `sm_90a`.
+    pub fn gpu(&self) -> Self {
+        self.sm().map_or_else(|| self.clone(), |sm| Sm { scope: Scope::Portable, ..sm }.into())
+    }
+
+    /// The GPUs that this may stand for: one for each setting of the features that it leaves open.
+    pub fn variants(&self) -> Vec<Self> {
+        let Target::Amd(gfx) = &self.0 else { return vec![self.clone()] };
+        let choices = |setting: Option<bool>| setting.map_or(vec![false, true], |is_on| vec![is_on]);
+        let mut variants = Vec::new();
+        for sramecc in choices(gfx.sramecc) {
+            for xnack in choices(gfx.xnack) {
+                variants.push(Self(Target::Amd(Gfx {
+                    sramecc: Some(sramecc),
+                    xnack: Some(xnack),
+                    ..gfx.clone()
+                })));
+            }
+        }
+        variants
+    }
+
     pub fn spirv() -> Self {
         Self(Target::Spirv)
     }

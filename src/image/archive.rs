@@ -1,5 +1,9 @@
 //! `ar` archives: GNU, thin and BSD.
 
+mod edit;
+
+pub use edit::ArchiveEditor;
+
 use super::check_count;
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Result};

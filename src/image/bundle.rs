@@ -1,12 +1,14 @@
 //! clang's offload bundle, HIP's container, plain or compressed as a whole. docs/containers.md has the layout.
 
+mod write;
+
+pub use write::{rewrite, write};
+
 use super::compression::{Compressed, Compression};
 use super::{Arch, Container, Format, Image, Origin, check_count};
-use crate::cpu::HOST;
-use crate::support::blob::{Blob, Pieces};
-use crate::support::error::{Error, Result};
+use crate::support::blob::Blob;
+use crate::support::error::Result;
 use crate::support::fields::Fields;
-use md5::{Digest, Md5};
 use std::sync::Arc;
 
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -51,12 +53,25 @@ pub(super) fn read(blob: &Blob) -> Result<Container> {
 }
 
 fn read_plain(blob: &Blob) -> Result<Container> {
+    let (entries, len) = read_entries(blob)?;
+    let mut images = Vec::new();
+    for (id, payload) in entries {
+        if let Some(image) = entry_image(&id, payload)? {
+            let origin = Origin::Bundle(Membership { id, index: images.len(), compressed: None });
+            images.push(Image { origin, ..image });
+        }
+    }
+    Ok(Container { images, len })
+}
+
+/// The id and payload of each entry of a plain bundle, and the bytes that it takes.
+fn read_entries(blob: &Blob) -> Result<(Vec<(String, Blob)>, u64)> {
     let header = blob.read(0, HEADER_BYTES, "bundle header")?;
     let count =
         header.strip_prefix(MAGIC).ok_or_else(|| blob.damaged(0, "expected an offload bundle or padding"))?;
     let count = Fields(count).u64();
     check_count(blob, MAGIC.len() as u64, count, "images")?;
-    let mut images = Vec::new();
+    let mut entries = Vec::new();
     let (mut position, mut end, mut total) = (HEADER_BYTES, 0, 0);
     for _ in 0..count {
         let entry = blob.read(position, ENTRY_BYTES, "bundle entry")?;
@@ -73,12 +88,9 @@ fn read_plain(blob: &Blob) -> Result<Container> {
         let id =
             String::from_utf8_lossy(&blob.read(position + ENTRY_BYTES, id_len, "entry name")?).into_owned();
         position += ENTRY_BYTES + id_len;
-        if let Some(image) = entry_image(&id, payload)? {
-            let origin = Origin::Bundle(Membership { id, index: images.len(), compressed: None });
-            images.push(Image { origin, ..image });
-        }
+        entries.push((id, payload));
     }
-    Ok(Container { images, len: end.max(position) })
+    Ok((entries, end.max(position)))
 }
 
 /// The image of an entry with an id such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+`, if it has one.
@@ -97,7 +109,8 @@ pub fn entry_image(id: &str, payload: Blob) -> Result<Option<Image>> {
     Ok(Some(image))
 }
 
-fn read_compressed(blob: &Blob) -> Result<Container> {
+/// A compressed bundle, the plain one that it holds, and the bytes that it takes.
+fn expand(blob: &Blob) -> Result<(CompressedBundle, Blob, u64)> {
     let header = blob.head(32)?;
     let mut fields = Fields(&header);
     let (version, method_number) = (fields.skip(COMPRESSED_MAGIC.len()).u16(), fields.u16());
@@ -115,98 +128,19 @@ fn read_compressed(blob: &Blob) -> Result<Container> {
     let mut data = Compressed { method, stream, size };
     let expanded = data.expand()?;
     data.stream = data.stream.slice(0, expanded.stream_len, "compressed bundle")?;
+    let bundle = CompressedBundle { data, method_number, hash, image_count: 0 };
+    Ok((bundle, expanded.contents, header_len + expanded.stream_len))
+}
 
-    let mut images = read_plain(&expanded.contents)?.images;
-    let bundle = Arc::new(CompressedBundle { data, method_number, hash, image_count: images.len() });
+fn read_compressed(blob: &Blob) -> Result<Container> {
+    let (bundle, plain, len) = expand(blob)?;
+    let mut images = read_plain(&plain)?.images;
+    let bundle = Arc::new(CompressedBundle { image_count: images.len(), ..bundle });
     for image in &mut images {
         image.file = blob.name().into();
         if let Origin::Bundle(membership) = &mut image.origin {
             membership.compressed = Some(bundle.clone());
         }
     }
-    Ok(Container { images, len: header_len + expanded.stream_len })
-}
-
-pub fn write(images: &[Image]) -> Result<Pieces> {
-    if let Some(pieces) = whole_compressed_bundle(images).and_then(write_compressed) {
-        return Ok(pieces);
-    }
-    let mut entries = vec![(format!("host-{}-", HOST.triple), Blob::new("host entry", Vec::new()))];
-    for image in images {
-        entries.push((entry_id(image), image.contents()?));
-    }
-    let mut header = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
-    let mut offset = HEADER_BYTES + entries.iter().map(|(id, _)| ENTRY_BYTES + id.len() as u64).sum::<u64>();
-    for (id, payload) in &entries {
-        offset = offset.next_multiple_of(ALIGNMENT);
-        header.extend([offset, payload.len(), id.len() as u64].into_iter().flat_map(u64::to_le_bytes));
-        header.extend(id.bytes());
-        offset += payload.len();
-    }
-    let mut bundle = Pieces::default();
-    bundle.push_bytes(header);
-    for (_, payload) in entries {
-        bundle.pad_to(ALIGNMENT);
-        bundle.push(payload);
-    }
-    Ok(bundle)
-}
-
-fn entry_id(image: &Image) -> String {
-    if let Origin::Bundle(membership) = &image.origin {
-        return membership.id.clone();
-    }
-    if image.format == Format::Opaque {
-        return format!("hipv4-spirv64-amd-amdhsa--{}", Arch::spirv());
-    }
-    let kind = if image.format == Format::CodeObject { "hipv4" } else { "hip" };
-    let target = image.arch.as_ref().map(|arch| format!("-{arch}")).unwrap_or_default();
-    format!("{kind}-amdgcn-amd-amdhsa-{target}")
-}
-
-/// A plain bundle, compressed as clang's bundler does it. One too large for ROCm's header stays plain.
-pub fn compress(plain: Pieces, level: i32) -> Result<Pieces> {
-    let bytes = plain.to_vec()?;
-    let stream = zstd::bulk::compress(&bytes, level).map_err(Error::io("compress", "the HIP bundle"))?;
-    let method = Compression::Zstd;
-    let bundle = CompressedBundle {
-        data: Compressed { method, stream: Blob::new("the HIP bundle", stream), size: plain.len() },
-        method_number: ZSTD_NUMBER,
-        hash: Fields(&Md5::digest(&bytes)).u64(),
-        image_count: 0,
-    };
-    Ok(write_compressed(&bundle).unwrap_or(plain))
-}
-
-/// The compressed bundle that holds these images and no others.
-fn whole_compressed_bundle(images: &[Image]) -> Option<&CompressedBundle> {
-    let mut members = Vec::new();
-    for image in images {
-        let Origin::Bundle(Membership { index, compressed: Some(bundle), .. }) = &image.origin else {
-            return None;
-        };
-        members.push((*index, bundle));
-    }
-    members.sort_by_key(|&(index, _)| index);
-    let &(_, first) = members.first()?;
-    let is_whole = members.iter().map(|&(index, _)| index).eq(0..first.image_count);
-    (is_whole && members.iter().all(|(_, bundle)| Arc::ptr_eq(bundle, first))).then_some(first)
-}
-
-/// Version 2, if the sizes fit it: ROCm 6.3 rejects the version 3 that clang writes.
-fn write_compressed(bundle: &CompressedBundle) -> Option<Pieces> {
-    let total = u32::try_from(VERSION_2_HEADER_BYTES + bundle.data.stream.len()).ok()?;
-    let size = u32::try_from(bundle.data.size).ok()?;
-    let header = [
-        COMPRESSED_MAGIC,
-        &2_u16.to_le_bytes(),
-        &bundle.method_number.to_le_bytes(),
-        &total.to_le_bytes(),
-        &size.to_le_bytes(),
-        &bundle.hash.to_le_bytes(),
-    ];
-    let mut pieces = Pieces::default();
-    pieces.push_bytes(header.concat());
-    pieces.push(bundle.data.stream.clone());
-    Some(pieces)
+    Ok(Container { images, len })
 }

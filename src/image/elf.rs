@@ -40,10 +40,10 @@ pub struct Section {
     pub size: u64,
     /// For relocations, the section that they apply to.
     pub info: u32,
-    alignment: u64,
-    flags: SectionFlags,
-    offset: u64,
-    link: u32,
+    pub alignment: u64,
+    pub flags: SectionFlags,
+    pub offset: u64,
+    pub link: u32,
     name_offset: u32,
 }
 
@@ -56,6 +56,7 @@ pub struct Symbol {
     pub place: Place,
     pub value: u64,
     pub size: u64,
+    pub name_offset: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,12 +172,22 @@ impl Elf {
     /// The symbols in section `index`.
     pub fn symbols_in(&self, index: usize) -> Result<Vec<Symbol>> {
         let section = &self.sections[index];
-        let (table, names) = (self.data(section)?, self.string_table(section.link, section.offset)?);
+        let names = self.string_table(section.link, section.offset)?;
         let mut names = Strings::new(&names)?;
+        let mut symbols = self.unnamed_symbols_in(index)?;
+        for symbol in &mut symbols {
+            symbol.name = names.get(symbol.name_offset)?;
+        }
+        Ok(symbols)
+    }
+
+    /// The same without their names, which are most of the work.
+    pub fn unnamed_symbols_in(&self, index: usize) -> Result<Vec<Symbol>> {
+        let table = self.data(&self.sections[index])?;
         let large_indices = self.large_indices(index)?;
         let read = |(number, bytes): (usize, &[u8])| {
             let mut fields = Fields(bytes);
-            let (name, info, other) = (names.get(fields.u32())?, SymbolInfo(fields.u8()), fields.u8());
+            let (name_offset, info, other) = (fields.u32(), SymbolInfo(fields.u8()), fields.u8());
             let place = match SymbolSection(fields.u16()) {
                 elf::SHN_UNDEF => Place::Undefined,
                 elf::SHN_COMMON => Place::Common,
@@ -195,7 +206,8 @@ impl Elf {
                 _ => Binding::Weak,
             };
             Ok(Symbol {
-                name,
+                name: String::new(),
+                name_offset,
                 kind: info.st_type(),
                 binding,
                 other,
@@ -244,7 +256,7 @@ impl Elf {
         Ok(relocations)
     }
 
-    fn string_table(&self, index: u32, user_offset: u64) -> Result<Blob> {
+    pub fn string_table(&self, index: u32, user_offset: u64) -> Result<Blob> {
         let section = self.sections.get(index as usize);
         self.data(
             section.ok_or_else(|| self.damaged(user_offset, "this table's string table does not exist"))?,

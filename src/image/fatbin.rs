@@ -1,10 +1,14 @@
 //! NVIDIA's container: a header, then entries of one image each. docs/containers.md has the layout.
 
+mod write;
+
+pub use write::write;
+
 use super::arch::{Scope, Sm};
 use super::compression::{Compressed, Compression};
-use super::{Arch, Container, Elf, Format, Image, Origin, Payload, check_count, cubin, ptx};
-use crate::support::blob::{Blob, Pieces};
-use crate::support::error::{Diagnostic, Result};
+use super::{Container, Format, Image, Origin, Payload, check_count};
+use crate::support::blob::Blob;
+use crate::support::error::Result;
 use crate::support::fields::{Fields, tail};
 
 pub const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
@@ -44,6 +48,10 @@ struct EntryHeader {
 impl EntryHeader {
     const BYTES: u32 = 64;
     const VERSION: u16 = 0x0101;
+    const PADDED_LEN_AT: usize = 8;
+    const COMPRESSED_LEN_AT: usize = 16;
+    const FLAGS_AT: usize = 40;
+    const DECOMPRESSED_LEN_AT: usize = 56;
 
     fn parse(bytes: &[u8]) -> Self {
         let mut fields = Fields(bytes);
@@ -143,78 +151,4 @@ fn read_entry(blob: &Blob) -> Result<(Image, u64)> {
     };
     let origin = Origin::Fatbin(blob.slice(0, len, "fatbin entry")?);
     Ok((Image { format, arch: Some(sm.into()), file: blob.name().into(), payload, origin }, len))
-}
-
-pub fn write(images: &[Image]) -> Result<Pieces> {
-    let mut entries = Pieces::default();
-    for image in images {
-        match &image.origin {
-            Origin::Fatbin(entry) => entries.push(entry.clone()),
-            Origin::Loose | Origin::Bundle(_) => entries.append(write_entry(image)?),
-        }
-    }
-    let mut fatbin = Pieces::default();
-    let len = entries.len().to_le_bytes();
-    fatbin.push_bytes([&MAGIC[..], &VERSION.to_le_bytes(), &HEADER_BYTES.to_le_bytes(), &len].concat());
-    fatbin.append(entries);
-    Ok(fatbin)
-}
-
-/// The entry that `fatbinary --compress=false` writes.
-fn write_entry(image: &Image) -> Result<Pieces> {
-    let sm = image.arch.as_ref().and_then(Arch::sm);
-    let Some(sm) = sm.filter(|_| matches!(image.format, Format::Cubin | Format::Ptx)) else {
-        return Err(Diagnostic::new(format!(
-            "{}: only cubins and PTX can go into a CUDA fatbin",
-            image.file()
-        ))
-        .into());
-    };
-    let flags = FLAG_64_BIT | FLAG_LINUX | scope_flag(sm.scope);
-    let mut header = EntryHeader { sm_number: sm.number, flags, ..Default::default() };
-    let mut payload = image.contents()?;
-    let mut extra = Vec::new();
-    if image.format == Format::Ptx {
-        header.kind = KIND_PTX;
-        let ptx::Header { version, is_debug, .. } = ptx::Header::read(&payload)?;
-        (header.major_version, header.minor_version) = version;
-        let mut options = String::new();
-        if is_debug {
-            header.flags |= FLAG_DEBUG;
-            options = format!(" {} ", ptx::DEBUG_OPTIONS.join(" "));
-        }
-        extra = extra_header(options.as_bytes(), &[]);
-        let mut text = ptx::compact(&payload.contents()?);
-        text.push(0);
-        payload = Blob::new(image.file(), text);
-    } else {
-        let elf = Elf::parse(&payload)?;
-        header.kind = KIND_CUBIN;
-        (header.major_version, header.minor_version) = (1, elf.abi_version.into());
-        if cubin::is_debug(&elf) {
-            header.flags |= FLAG_DEBUG;
-        }
-        if sm.number >= FIRST_SM_WITH_COMPATIBILITY
-            && let Some(compatibility) = elf.section(cubin::COMPATIBILITY_SECTION)?
-        {
-            header.flags |= FLAG_COMPATIBILITY;
-            extra = extra_header(&[], &compatibility.contents()?);
-        }
-    }
-    header.extra_offset = if extra.is_empty() { 0 } else { EntryHeader::BYTES };
-    header.header_len = EntryHeader::BYTES + extra.len() as u32;
-    header.padded_len = payload.len().next_multiple_of(ALIGNMENT);
-    let mut entry = Pieces::default();
-    entry.push_bytes([header.to_bytes(), extra].concat());
-    entry.push(payload);
-    entry.pad_to(ALIGNMENT);
-    Ok(entry)
-}
-
-/// An offset and a length, then the options as a C string, and `data`. An entry has one or the other.
-fn extra_header(options: &[u8], data: &[u8]) -> Vec<u8> {
-    let (offset, len) = (EntryHeader::BYTES + 8, (options.len() + data.len()) as u32);
-    let mut bytes = [&offset.to_le_bytes()[..], &len.to_le_bytes(), options, &[0], data].concat();
-    bytes.resize(bytes.len().next_multiple_of(ALIGNMENT as usize), 0);
-    bytes
 }

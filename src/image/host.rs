@@ -80,13 +80,17 @@ pub fn relocatable_code(elf: &Elf) -> Result<Vec<Image>> {
     for section in &elf.sections {
         if section.name == OFFLOAD_SECTION {
             images.extend(read_offload_section(&elf.data(section)?)?);
-        } else if let Some(id) = section.name.as_bytes().strip_prefix(bundle::MAGIC)
-            && (id.starts_with(b"hip") || id.starts_with(b"cuda"))
-        {
-            images.extend(bundle::entry_image(&String::from_utf8_lossy(id), elf.data(section)?)?);
+        } else if let Some(id) = bundle_entry_id(&section.name) {
+            images.extend(bundle::entry_image(id, elf.data(section)?)?);
         }
     }
     Ok(images)
+}
+
+/// clang's old driver gives each entry of a bundle a section of its own. This is the id of one for CUDA or HIP.
+pub fn bundle_entry_id(section: &str) -> Option<&str> {
+    let (magic, id) = section.split_at_checked(bundle::MAGIC.len())?;
+    (magic.as_bytes() == bundle::MAGIC && (id.starts_with("hip") || id.starts_with("cuda"))).then_some(id)
 }
 
 /// The CUDA and HIP images in the contents of `.llvm.offloading`.

@@ -7,8 +7,10 @@
 mod arch;
 mod archive;
 mod bundle;
+mod choice;
 mod code_object;
 mod compression;
+mod compressor;
 mod cubin;
 mod elf;
 mod fatbin;
@@ -17,24 +19,28 @@ mod identify;
 mod listing;
 mod offload_binary;
 mod ptx;
+mod repack;
 #[cfg(test)]
 mod tests;
 
 pub use arch::{Arch, Vendor};
-pub use archive::archive_members;
-pub use bundle::compress as compress_bundle;
+pub use archive::{ArchiveEditor, archive_members};
+pub use bundle::entry_image as bundle_entry_image;
+pub use choice::{preference, suits};
 pub use compression::Compression;
+pub use compressor::Compressor;
 pub use cubin::mark_managed as mark_managed_in_cubin;
-pub use elf::{Elf, Place};
+pub use elf::{Elf, Place, Section, Symbol as ElfSymbol};
 pub use host::{
-    ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, has_relocatable_sections,
-    read_host_object, read_offload_section, relocatable_code,
+    ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, bundle_entry_id,
+    has_relocatable_sections, read_host_object, read_offload_section, relocatable_code,
 };
 pub use identify::{FileKind, identify};
 pub use listing::{Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind, is_supplied_by_driver, list, uses};
 pub use ptx::{DEBUG_OPTIONS as PTX_DEBUG_OPTIONS, Declaration as PtxDeclaration, PtxEditor};
+pub use repack::{pack, repack, split_containers};
 
-use crate::support::blob::{Blob, Pieces};
+use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Result};
 use crate::support::{fields, limits};
 use compression::Compressed;
@@ -122,11 +128,21 @@ impl Image {
 
     /// The code itself: decompressed, and PTX without a byte-order mark and trailing NULs.
     pub fn contents(&self) -> Result<Blob> {
-        let blob = match &self.payload {
-            Payload::Plain(blob) => blob.clone(),
-            Payload::Compressed(compressed) => compressed.expand()?.contents,
-        };
+        let blob = self.payload()?;
         if self.format == Format::Ptx { ptx::trim(&blob) } else { Ok(blob) }
+    }
+
+    /// All that the container holds for this image, decompressed.
+    pub fn payload(&self) -> Result<Blob> {
+        match &self.payload {
+            Payload::Plain(blob) => Ok(blob.clone()),
+            Payload::Compressed(compressed) => Ok(compressed.expand()?.contents),
+        }
+    }
+
+    /// The whole entry, with its header, if this came from a fatbin.
+    pub fn fatbin_entry(&self) -> Option<&Blob> {
+        if let Origin::Fatbin(entry) = &self.origin { Some(entry) } else { None }
     }
 
     /// The size after decompression.
@@ -202,12 +218,4 @@ fn check_count(blob: &Blob, offset: u64, count: u64, what: &str) -> Result<()> {
         return Ok(());
     }
     Err(blob.damaged(offset, format!("more {what} than the limit of {}", limits::CONTAINER_ENTRIES)))
-}
-
-/// The one container that `vendor`'s runtime loads: a fatbin or a bundle.
-pub fn pack(vendor: Vendor, images: &[Image]) -> Result<Pieces> {
-    match vendor {
-        Vendor::Nvidia => fatbin::write(images),
-        Vendor::Amd => bundle::write(images),
-    }
 }

@@ -37,7 +37,7 @@ fn ptx(target: &str, body: &str) -> Image {
 }
 
 fn packed(vendor: Vendor, images: &[Image]) -> Vec<u8> {
-    pack(vendor, images).unwrap().to_vec().unwrap()
+    pack(vendor, images, None).unwrap().to_vec().unwrap()
 }
 
 fn containers(bytes: Vec<u8>) -> Vec<Vec<Image>> {

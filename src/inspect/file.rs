@@ -6,12 +6,11 @@ use crate::abi::exemptions::Exemptions;
 use crate::check::Findings;
 use crate::device;
 use crate::image::{Compression, Image, Listing};
-use crate::support::blob::Blob;
 use crate::support::error::Result;
 use crate::support::jobs::Jobs;
-use crate::support::output;
+use crate::support::{console, input, output};
 use foldhash::{HashMap, HashSet};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use std::path::Path;
 
 /// Less code than this is read before a progress bar could be seen.
@@ -45,11 +44,8 @@ pub struct ImageSummary {
 
 impl File {
     pub fn read(path: &Path, exemptions: &Exemptions, jobs: &Jobs) -> Result<Self> {
-        let (blob, path) = if output::is_standard_stream(path) {
-            (Blob::from_stream("standard input", std::io::stdin())?, None)
-        } else {
-            (Blob::open(path)?, Some(path))
-        };
+        let blob = input::open_file_or_standard_input(path)?;
+        let path = Some(path).filter(|path| !output::is_standard_stream(path));
         let Gathered { modules, mut units } = gather(&blob, path)?;
         units.iter_mut().flat_map(|unit| &mut unit.entries).for_each(|entry| exemptions.mark(entry));
         let modules = read_modules(blob.name(), modules, jobs)?;
@@ -84,14 +80,10 @@ fn read_image(image: &Image) -> Result<ImageSummary> {
     Ok(ImageSummary { listing: device::list(image)?, compression, stored_size, size: image.size() })
 }
 
-/// indicatif draws nothing unless standard error is a terminal.
 fn progress_bar(name: &str, bytes: u64) -> ProgressBar {
     if bytes < PROGRESS_FROM_BYTES {
-        return ProgressBar::hidden();
+        ProgressBar::hidden()
+    } else {
+        console::progress_bar(&format!("reading {name}"), bytes)
     }
-    let style = ProgressStyle::with_template("reading {msg} {wide_bar} {bytes}/{total_bytes}");
-    ProgressBar::new(bytes)
-        .with_style(style.expect("the template is valid"))
-        .with_message(name.to_owned())
-        .with_finish(ProgressFinish::AndClear)
 }

@@ -11,7 +11,7 @@ mod require;
 mod selection;
 mod summary;
 mod symbols;
-mod text;
+pub mod text;
 
 use crate::abi::exemptions::Exemptions;
 use crate::image::Arch;
@@ -45,7 +45,7 @@ pub struct Args {
     selection: Selection,
 }
 
-fn parse_arch(text: &str) -> Result<Arch, &'static str> {
+pub fn parse_arch(text: &str) -> Result<Arch, &'static str> {
     Arch::parse(text).ok_or("expected an architecture such as sm_90 or gfx90a:xnack-")
 }
 

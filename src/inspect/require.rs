@@ -5,7 +5,7 @@
 
 use super::file::{File, Module};
 use super::text::{count, printable, target_name};
-use crate::image::{Arch, Format, Listing, SymbolKind, Vendor};
+use crate::image::{self, Arch, Format, Listing, SymbolKind};
 use crate::support::error::Diagnostic;
 use std::collections::BTreeSet;
 
@@ -71,18 +71,11 @@ fn kernels(listing: &Listing) -> impl Iterator<Item = &str> {
 }
 
 fn suits(image: &Listing, gpu: &Arch) -> bool {
-    // IR is compiled to machine code for its own architecture before any GPU sees it.
-    let format = if image.format == Format::Ir { Format::Cubin } else { image.format };
-    match &image.arch {
-        Some(arch) => arch.runs_on(format, gpu),
-        // SPIR-V, which only HIP loads.
-        None => format == Format::Opaque && gpu.vendor() == Vendor::Amd,
-    }
+    image::suits(image.format, image.arch.as_ref(), gpu)
 }
 
-/// Machine code before code that the driver compiles; then the newest or most specific target.
-fn preference(image: &Listing) -> (std::cmp::Reverse<Format>, Option<&Arch>) {
-    (std::cmp::Reverse(image.format), image.arch.as_ref())
+fn preference(image: &Listing) -> impl Ord {
+    image::preference(image.format, image.arch.as_ref())
 }
 
 fn advice(module: &Module, best: Option<&Listing>, gpu: &Arch) -> String {

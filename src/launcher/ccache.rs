@@ -28,6 +28,7 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitStatus> {
     );
     settings.extend(options.allow_missing.iter().map(|pattern| format!("--allow-missing={pattern}")));
     settings.extend(options.no_check.then(|| "--no-check".to_owned()));
+    settings.extend(options.compression.map(|level| format!("--compress={level}")));
 
     // ccache splits its prefix at spaces and takes each word for a program. So it gets a name for
     // fatlink that has no spaces, and the other words go round it.

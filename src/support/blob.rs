@@ -73,6 +73,14 @@ impl Blob {
         Ok(Self::new(name, bytes))
     }
 
+    /// A copy in an unnamed file.
+    pub fn in_temporary_file(name: &str, contents: &Pieces) -> Result<Self> {
+        let description = format!("a temporary file for {name}");
+        let mut file = tempfile::tempfile().map_err(Error::io("write", &description))?;
+        contents.copy_to(&mut file, &description)?;
+        Self::from_file(name, file)
+    }
+
     pub fn new(name: &str, bytes: Vec<u8>) -> Self {
         Self {
             name: name.into(),
@@ -147,6 +155,12 @@ impl Blob {
         Ok(bytes)
     }
 
+    /// The bytes, a few at a time.
+    pub fn chunks(&self) -> impl Iterator<Item = Result<Cow<'_, [u8]>>> {
+        let read = |start| self.read(start, COPY_BYTES.min(self.len - start), "contents");
+        (0..self.len).step_by(COPY_BYTES as usize).map(read)
+    }
+
     /// Appends the bytes to `output`. Threads may copy from one file at once, so its position is not used.
     pub fn copy_to(&self, output: &mut File, output_name: &str) -> Result<()> {
         let mut copied = self.copy_in_kernel(output);
@@ -216,7 +230,20 @@ impl Pieces {
     }
 
     pub fn pad_to(&mut self, alignment: u64) {
-        self.push_bytes(vec![0; (self.len.next_multiple_of(alignment) - self.len) as usize]);
+        self.push_zeros(self.len.next_multiple_of(alignment) - self.len);
+    }
+
+    /// However many they are, they take little memory.
+    pub fn push_zeros(&mut self, len: u64) {
+        let zeros = Blob::new("padding", vec![0; len.min(COPY_BYTES) as usize]);
+        for start in (0..len).step_by(COPY_BYTES as usize) {
+            self.push(Blob { len: COPY_BYTES.min(len - start), ..zeros.clone() });
+        }
+    }
+
+    /// The bytes, a few at a time.
+    pub fn chunks(&self) -> impl Iterator<Item = Result<Cow<'_, [u8]>>> {
+        self.blobs.iter().flat_map(Blob::chunks)
     }
 
     pub fn blobs(&self) -> &[Blob] {

@@ -87,6 +87,11 @@ impl Jobs {
         self.take(&mut lock(&self.state)).then(|| Slot(self))
     }
 
+    /// Up to `most` of the slots that are free now, for threads that a library starts.
+    pub fn spare(&self, most: usize) -> Vec<Slot<'_>> {
+        std::iter::from_fn(|| self.try_acquire()).take(most).collect()
+    }
+
     fn take(&self, state: &mut State) -> bool {
         let is_free = state.held == 0 || state.held < self.limit && self.borrow_token(state);
         state.held += usize::from(is_free);

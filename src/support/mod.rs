@@ -3,6 +3,7 @@
 pub mod blob;
 pub mod cleanup;
 pub mod console;
+pub mod edits;
 pub mod error;
 pub mod fields;
 pub mod input;

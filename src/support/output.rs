@@ -3,14 +3,14 @@
 //! The bytes go into a file that has no name yet (`O_TMPFILE`), so not even SIGKILL leaves a part
 //! of it behind. Pipes and devices cannot be replaced, and are written directly.
 
-use crate::support::blob::Pieces;
+use crate::support::blob::{Blob, Pieces};
 use crate::support::cleanup::Guard;
 use crate::support::error::{Diagnostic, Error, Result};
-use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags};
-use std::fs::{self, File};
+use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, Stat};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 /// The umask narrows this.
@@ -19,6 +19,13 @@ const OPEN_FILES: &str = "/proc/self/fd";
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// Whether this is `-`, or another name for where standard output goes.
+pub fn leads_to_standard_output(path: &Path) -> bool {
+    let identity = |stat: Stat| (stat.st_dev, stat.st_ino);
+    let stream = rustix::fs::fstat(io::stdout()).map(identity);
+    is_standard_stream(path) || stream.is_ok() && rustix::fs::stat(path).map(identity) == stream
 }
 
 /// Writes to a file, through any symbolic links, or to standard output for `-`.
@@ -33,11 +40,30 @@ pub fn write(path: &Path, contents: &Pieces) -> Result<()> {
     let Some(target) = replaceable_file(path).map_err(failed())? else {
         return contents.copy_to(&mut File::create(path).map_err(failed())?, &name);
     };
-    let mut draft = Draft::new(folder_of(&target)).map_err(failed())?;
-    // Without reserved blocks, ext4 starts writing the whole file to disk when it replaces another.
-    // A failure here is either harmless or met again by the copy.
-    let _ = rustix::fs::fallocate(&draft.file, FallocateFlags::KEEP_SIZE, 0, contents.len());
-    contents.copy_to(&mut draft.file, &name)?;
+    Draft::holding(contents, &target, &name)?.publish(&target).map_err(failed())
+}
+
+/// Like `write`, once `check` has accepted the bytes as they read back. The file gets the permissions of
+/// `model`, and if it replaces that very file, its owner too.
+pub fn write_checked(
+    path: &Path,
+    contents: &Pieces,
+    model: Option<&Metadata>,
+    check: impl FnOnce(&Blob) -> Result<()>,
+) -> Result<()> {
+    let name = path.display().to_string();
+    let failed = || Error::io("write", &name);
+    let target = if is_standard_stream(path) { None } else { replaceable_file(path).map_err(failed())? };
+    let Some(target) = target else {
+        let copy = Blob::in_temporary_file(&name, contents)?;
+        check(&copy)?;
+        return write(path, &copy.into());
+    };
+    let draft = Draft::holding(contents, &target, &name)?;
+    check(&Blob::from_file(&name, draft.file.try_clone().map_err(failed())?)?)?;
+    if let Some(model) = model {
+        draft.take_after(model, &target).map_err(failed())?;
+    }
     draft.publish(&target).map_err(failed())
 }
 
@@ -80,12 +106,32 @@ struct Draft {
 
 impl Draft {
     fn new(folder: &Path) -> io::Result<Self> {
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         match rustix::fs::open(folder, flags, Mode::from_raw_mode(MODE)) {
             Ok(file) if Path::new(OPEN_FILES).exists() => Ok(Self { file: file.into(), name: None }),
             // NFS, for one, has no unnamed files.
             _ => Self::named(folder),
         }
+    }
+
+    fn holding(contents: &Pieces, target: &Path, name: &str) -> Result<Self> {
+        let mut draft = Self::new(folder_of(target)).map_err(Error::io("write", name))?;
+        // Without reserved blocks, ext4 starts writing the whole file to disk when it replaces another.
+        // A failure here is either harmless or met again by the copy.
+        let _ = rustix::fs::fallocate(&draft.file, FallocateFlags::KEEP_SIZE, 0, contents.len());
+        contents.copy_to(&mut draft.file, name)?;
+        Ok(draft)
+    }
+
+    fn take_after(&self, model: &Metadata, target: &Path) -> io::Result<()> {
+        let is_model = |old: Metadata| (old.dev(), old.ino()) == (model.dev(), model.ino());
+        let replaces_model = fs::metadata(target).is_ok_and(is_model);
+        let has_owner = replaces_model && fchown(&self.file, Some(model.uid()), Some(model.gid())).is_ok();
+        // Set-user-ID must not pass to another owner.
+        self.file
+            .set_permissions(Permissions::from_mode(model.mode() & if has_owner { 0o7777 } else { 0o777 }))?;
+        // There is no other copy to go back to after a power cut.
+        if replaces_model { self.file.sync_all() } else { Ok(()) }
     }
 
     fn named(folder: &Path) -> io::Result<Self> {
@@ -123,7 +169,6 @@ fn with_temporary_name<T>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::support::blob::Blob;
     use crate::support::cleanup::Scratch;
     use std::io::Write;
     use std::os::unix::fs::symlink;

@@ -1,0 +1,141 @@
+//! Finds the addresses that linked x86_64 code forms.
+//!
+//! Decoding all of a large library would take longer than copying it. So a quick pass looks for bytes
+//! that could be such an operand, and only the code before those is decoded. Where its instructions start
+//! is unknown, but one starts within any 15 bytes, so decoding from each of those cannot miss it.
+
+use super::LinkedCode;
+use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
+
+const LONGEST_INSTRUCTION: usize = 15;
+/// An immediate may follow a displacement, which counts from the end of the instruction.
+const LONGEST_IMMEDIATE: u64 = 4;
+const EACH_BYTE: u64 = u64::MAX / 0xff;
+
+pub fn find_addresses(code: &LinkedCode<'_>) -> Vec<(u64, u64)> {
+    let mut found: Vec<_> =
+        candidates(code).into_iter().flat_map(|operand| decode_up_to(code, operand)).collect();
+    found.dedup();
+    found
+}
+
+pub fn is_within_instruction(function: &[u8], offset: usize) -> bool {
+    let mut decoder = Decoder::new(64, function, DecoderOptions::NONE);
+    while decoder.position() < offset {
+        if decoder.decode().is_invalid() {
+            return false;
+        }
+    }
+    decoder.position() > offset
+}
+
+fn is_wanted(code: &LinkedCode<'_>, address: u64, slack: u64) -> bool {
+    code.wanted.iter().any(|range| address.wrapping_add(slack) >= range.start && address < range.end)
+}
+
+/// The offsets of bytes that, as an operand, would give a wanted address.
+fn candidates(code: &LinkedCode<'_>) -> Vec<usize> {
+    let mut found = Vec::new();
+    let bytes = &code.bytes[..code.bytes.len().min(code.searched.end + 8)];
+    let operand = |at: usize| bytes.get(at..)?.first_chunk().map(|&bytes| i32::from_le_bytes(bytes));
+    // The ModR/M byte of `disp32(%rip)`.
+    each_match(code, 0xc7, 0x05, |at| {
+        let end = code.address.wrapping_add(at as u64 + 5);
+        let target = operand(at + 1).map(|distance| end.wrapping_add_signed(distance.into()));
+        if target.is_some_and(|target| is_wanted(code, target, LONGEST_IMMEDIATE)) {
+            found.push(at + 1);
+        }
+    });
+    // `movabs $symbol@GOTOFF`, in the medium and large code models.
+    if let Some(table) = code.global_offset_table {
+        each_match(code, 0xf8, 0xb8, |at| {
+            let distance = bytes[at + 1..].first_chunk().map(|&bytes| u64::from_le_bytes(bytes));
+            if distance.is_some_and(|distance| is_wanted(code, table.wrapping_add(distance), 0)) {
+                found.push(at + 1);
+            }
+        });
+    }
+    if code.is_fixed {
+        let is_address =
+            |&at: &usize| operand(at).is_some_and(|value| is_wanted(code, (value as u32).into(), 0));
+        found.extend(code.searched.clone().filter(is_address));
+    }
+    found
+}
+
+/// Visits the offset of each searched byte that has `bits` under `mask`. It tests eight at a time.
+fn each_match(code: &LinkedCode<'_>, mask: u8, bits: u8, mut visit: impl FnMut(usize)) {
+    let (words, rest) = code.bytes[code.searched.clone()].as_chunks::<8>();
+    let low_bits = EACH_BYTE * 0x7f;
+    for (&word, start) in words.iter().zip((code.searched.start..).step_by(8)) {
+        let differences =
+            u64::from_le_bytes(word) & (EACH_BYTE * u64::from(mask)) ^ (EACH_BYTE * u64::from(bits));
+        // The high bit of each byte that has no differences.
+        let mut matches = !(((differences & low_bits) + low_bits) | differences | low_bits);
+        while matches != 0 {
+            visit(start + matches.trailing_zeros() as usize / 8);
+            matches &= matches - 1;
+        }
+    }
+    let rest = code.searched.end - rest.len()..code.searched.end;
+    rest.filter(|&at| code.bytes[at] & mask == bits).for_each(visit);
+}
+
+/// The wanted addresses of each instruction that may span the byte at `operand`.
+fn decode_up_to(code: &LinkedCode<'_>, operand: usize) -> Vec<(u64, u64)> {
+    let first = operand.saturating_sub(LinkedCode::MARGIN);
+    let mut may_start = [false; LinkedCode::MARGIN + LONGEST_INSTRUCTION];
+    may_start[..if first == 0 { 1 } else { LONGEST_INSTRUCTION }].fill(true);
+    let mut decoder = Decoder::new(64, code.bytes, DecoderOptions::NONE);
+    let mut found = Vec::new();
+    for start in first..operand {
+        if !may_start[start - first] {
+            continue;
+        }
+        decoder.set_position(start).expect("the start is within the code");
+        decoder.set_ip(code.address.wrapping_add(start as u64));
+        let instruction = decoder.decode();
+        // Padding and data between functions have any length.
+        if instruction.is_invalid() || code.bytes[start..].starts_with(&[0, 0]) {
+            may_start[start - first + 1] = true;
+        }
+        if instruction.is_invalid() {
+            continue;
+        }
+        may_start[start - first + instruction.len()] = true;
+        if start + instruction.len() > operand {
+            let wanted =
+                addresses(code, &instruction).into_iter().filter(|&address| is_wanted(code, address, 0));
+            found.extend(wanted.map(|address| (instruction.ip(), address)));
+        }
+    }
+    found
+}
+
+fn addresses(code: &LinkedCode<'_>, instruction: &Instruction) -> Vec<u64> {
+    // Masks and bounds are constants too, but nothing can be read through them.
+    let makes_pointer = matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Push | Mnemonic::Add);
+    let (mut addresses, mut constants) = (Vec::new(), Vec::new());
+    for kind in instruction.op_kinds() {
+        match kind {
+            OpKind::Memory if instruction.memory_base() == Register::RIP => {
+                addresses.push(instruction.ip_rel_memory_address())
+            }
+            OpKind::Memory => constants.push(instruction.memory_displacement64()),
+            OpKind::Immediate32 | OpKind::Immediate32to64 if makes_pointer => {
+                constants.push(instruction.immediate32().into())
+            }
+            OpKind::Immediate64 => {
+                constants.push(instruction.immediate64());
+                addresses.extend(
+                    code.global_offset_table.map(|table| table.wrapping_add(instruction.immediate64())),
+                );
+            }
+            _ => {}
+        }
+    }
+    if code.is_fixed {
+        addresses.append(&mut constants);
+    }
+    addresses
+}

@@ -1,0 +1,51 @@
+//! Compression with zstd. The bytes depend on the level alone, never on the number of cores.
+
+use crate::support::blob::{Blob, Pieces};
+use crate::support::error::{Error, Result};
+use crate::support::jobs::Jobs;
+use std::io::{self, Write};
+
+/// zstd gives each of its threads about this much, so less is not worth sharing.
+const BYTES_PER_THREAD: u64 = 32 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Compressor<'a> {
+    pub level: i32,
+    pub jobs: &'a Jobs,
+}
+
+/// How far back to look for repeated bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    Near,
+    /// Into the other images of a bundle, which are much alike.
+    Far,
+}
+
+impl Compressor<'_> {
+    /// One frame that states its size, as the runtimes expect.
+    pub(super) fn compress(&self, contents: &Pieces, reach: Reach) -> Result<Blob> {
+        let failed = || Error::io("compress", "the device code");
+        let most_threads = (contents.len() / BYTES_PER_THREAD) as usize;
+        let helpers = self.jobs.spare(most_threads.saturating_sub(1));
+        let threads = if most_threads < 2 { 0 } else { 1 + helpers.len() as u32 };
+        let mut encoder = self.encoder(contents.len(), reach, threads).map_err(failed())?;
+        for chunk in contents.chunks() {
+            encoder.write_all(&chunk?).map_err(failed())?;
+        }
+        let mut stream = encoder.finish().map_err(failed())?;
+        stream.shrink_to_fit();
+        Ok(Blob::new("compressed device code", stream))
+    }
+
+    /// Any number of threads gives the same bytes, but none gives others.
+    fn encoder(&self, len: u64, reach: Reach, threads: u32) -> io::Result<zstd::Encoder<'static, Vec<u8>>> {
+        let mut encoder = zstd::Encoder::new(Vec::new(), self.level)?;
+        encoder.set_pledged_src_size(Some(len))?;
+        encoder.multithread(threads)?;
+        if reach == Reach::Far {
+            encoder.long_distance_matching(true)?;
+        }
+        Ok(encoder)
+    }
+}
