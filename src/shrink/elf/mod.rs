@@ -10,9 +10,9 @@
 //! after, file   | .rodata | A B C | .eh_frame |
 //! ```
 //!
-//! `pointers` finds the references that can follow a container, and `strangers` any others, which hold
-//! it in place. `pack` lays out a section, `follow` updates pointers and symbols, and `cut` the headers.
-//! A new segment needs a program header, for which `room` makes room.
+//! `pointers` finds the references that can follow a container, and `strangers` and `search` any others,
+//! which hold it in place. `pack` lays out a section, `follow` updates pointers and symbols, and `cut` the
+//! headers. A new segment needs a program header, for which `room` makes room.
 //!
 //! An object has no addresses, so its file offsets stand in for them throughout.
 
@@ -23,6 +23,7 @@ mod headers;
 mod pack;
 mod pointers;
 mod room;
+mod search;
 mod strangers;
 
 use super::module::{Form, Module};
@@ -36,6 +37,7 @@ use crate::support::jobs::Jobs;
 use headers::Headers;
 use pack::Packed;
 use pointers::Pointers;
+use search::Search;
 use std::ops::Range;
 
 /// Where nvcc puts relocatable device code, in the same form as finished code.
@@ -100,7 +102,13 @@ impl HostElf {
             self.sections.iter().map(|it| it.addresses.start..it.addresses.end + 1).collect();
         wanted.extend(tables.first().zip(tables.last()).map(|(first, last)| first.start..last.end));
 
-        let strangers = strangers::find(&self.headers, &self.pointers, &wanted, jobs)?;
+        let mut strangers = strangers::in_relocations(&self.headers, &self.pointers);
+        if !self.headers.elf.is_relocatable() {
+            strangers.extend(
+                Search { headers: &self.headers, sections: &self.sections, wanted: &wanted }.run(jobs)?,
+            );
+        }
+        strangers.retain(|stranger| !self.pointers.fields.contains_key(&stranger.site));
         for section in &mut self.sections {
             strangers::hold(section, &self.headers, &strangers, &self.pointers);
         }
