@@ -10,7 +10,7 @@ pub const DEFAULT_PRIORITY: u16 = 200;
 pub const MAX_PRIORITY: u16 = 65532;
 
 /// The zstd level of `--compress` when none is chosen.
-pub const DEFAULT_COMPRESSION_LEVEL: i32 = 12;
+pub const DEFAULT_COMPRESSION_LEVEL: i32 = 10;
 
 /// The form of the output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -139,3 +139,53 @@ fn addresses(code: &LinkedCode<'_>, instruction: &Instruction) -> Vec<u64> {
     }
     addresses
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    const ADDRESS: u64 = 0x1000;
+    const TARGET: u64 = 0x50_0000;
+
+    /// Each with operands that look like other instructions. The last is padding.
+    const FILLERS: [&[u8]; 6] = [
+        b"\x90",
+        b"\x48\xb8\x48\x8d\x05\x01\x02\x03\x04\x48",
+        b"\x0f\x11\x05\x0f\x11\x05\x0f",
+        b"\xc7\x40\x30\x0d\x01\x00\x00",
+        b"\xe8\x05\xff\xff\xff",
+        b"\xc3\0\0\0",
+    ];
+    /// What precedes and follows the displacement of `lea`, `movzbl` and `cmpl $imm32`.
+    const REFERENCES: [(&[u8], &[u8]); 3] =
+        [(b"\x48\x8d\x3d", b""), (b"\x0f\xb6\x05", b""), (b"\x81\x3d", b"\x50\xed\x55\xba")];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn finds_a_reference_behind_any_code(
+            before in prop::collection::vec(select(&FILLERS[..]), 0..60),
+            (head, tail) in select(&REFERENCES[..]),
+        ) {
+            let before = before.concat();
+            let site = ADDRESS + before.len() as u64;
+            let distance = (TARGET - site) as u32 - (head.len() + 4 + tail.len()) as u32;
+            let bytes = [&before, head, &distance.to_le_bytes(), tail].concat();
+            let wanted = std::slice::from_ref(&(TARGET..TARGET + 1));
+            let searched = 0..bytes.len();
+            let code = LinkedCode { bytes: &bytes, address: ADDRESS, searched, wanted, is_fixed: false, global_offset_table: None };
+            prop_assert!(find_addresses(&code).contains(&(site, TARGET)));
+        }
+    }
+
+    #[test]
+    fn the_start_of_a_function_tells_operands_from_instructions() {
+        let function = [FILLERS[1], FILLERS[0]].concat();
+        assert!(is_within_instruction(&function, 2));
+        assert!(!is_within_instruction(&function, FILLERS[1].len()));
+    }
+}

@@ -1,6 +1,7 @@
 //! Round trips and damaged input. llvm-tests/image compares the readers with the vendors' tools.
 
 use super::*;
+use crate::support::jobs::Jobs;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -241,6 +242,25 @@ proptest! {
         let images: Vec<_> = entries.iter().map(|(target, rest)| bitcode(*target, rest)).collect();
         let read = read_images(&blob(packed(Vendor::Amd, &images))).unwrap();
         prop_assert_eq!(described(&read), described(&images));
+    }
+
+    #[test]
+    fn repacking_keeps_the_chosen_images(
+        entries in prop::collection::vec(("[a-c;]{0,400}", any::<bool>()), 0..5),
+        vendor in select(&[Vendor::Nvidia, Vendor::Amd][..]),
+        was_compressed: bool,
+        recompress: bool,
+    ) {
+        let image = |body: &str| match vendor {
+            Vendor::Nvidia => ptx("sm_80", body),
+            Vendor::Amd => bitcode(Some("gfx90a"), body.as_bytes()),
+        };
+        let (images, kept): (Vec<_>, Vec<_>) = entries.iter().map(|(body, is_kept)| (image(body), is_kept)).unzip();
+        let compressor = &Compressor { level: 1, jobs: &Jobs::new(None) };
+        let stored = blob(pack(vendor, &images, was_compressed.then_some(compressor)).unwrap().to_vec().unwrap());
+        let repacked = blob(repack(&stored, &kept, compressor, recompress).unwrap().to_vec().unwrap());
+        let expected: Vec<_> = entries.iter().filter(|(_, is_kept)| *is_kept).map(|(body, _)| image(body)).collect();
+        prop_assert_eq!(described(&read_images(&repacked).unwrap()), described(&expected));
     }
 
     #[test]

@@ -7,7 +7,7 @@
 use crate::support::error::{Diagnostic, Error, Result};
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
-use std::io::{Read, Write};
+use std::io::{BufWriter, Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -17,6 +17,9 @@ const KEEP_OPEN_FROM: u64 = 1 << 20;
 
 /// What one step of a plain copy holds in memory.
 const COPY_BYTES: u64 = 256 << 10;
+
+/// Smaller pieces are written together, which is cheaper than a system call for each.
+const GATHER_BELOW: u64 = 16 << 10;
 
 /// A named range of a file or of memory. Cloning and slicing copy no bytes.
 #[derive(Clone, Debug)]
@@ -259,7 +262,19 @@ impl Pieces {
     }
 
     pub fn copy_to(&self, output: &mut File, output_name: &str) -> Result<()> {
-        self.blobs.iter().try_for_each(|blob| blob.copy_to(output, output_name))
+        let is_small = |blob: &Blob| blob.len() < GATHER_BELOW;
+        for run in self.blobs.chunk_by(|one, other| is_small(one) && is_small(other)) {
+            if let [blob] = run {
+                blob.copy_to(output, output_name)?;
+                continue;
+            }
+            let mut buffered = BufWriter::with_capacity(COPY_BYTES as usize, &mut *output);
+            for blob in run {
+                buffered.write_all(&blob.contents()?).map_err(Error::io("write", output_name))?;
+            }
+            buffered.flush().map_err(Error::io("write", output_name))?;
+        }
+        Ok(())
     }
 }
 

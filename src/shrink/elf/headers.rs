@@ -47,6 +47,9 @@ impl Headers {
 
     /// What the other modules take for granted.
     pub fn check(&self) -> Result<()> {
+        if self.elf.machine != HOST.elf_machine {
+            return Err(self.refusal(format!("it is not for {}", HOST.name)));
+        }
         let is_sane = |numbers: [u64; 5], alignment: u64| {
             numbers.iter().all(|&number| number < LARGEST_NUMBER) && alignment.count_ones() <= 1
         };

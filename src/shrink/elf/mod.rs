@@ -29,7 +29,6 @@ mod strangers;
 use super::module::{Form, Module};
 use super::plan::Plan;
 use crate::abi::{record, runtime};
-use crate::cpu::HOST;
 use crate::image::{self, Section};
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::Result;
@@ -62,26 +61,24 @@ struct DeviceSection {
 impl HostElf {
     pub fn read(blob: &Blob) -> Result<Self> {
         let headers = Headers::read(blob)?;
-        let mut sections = Vec::new();
+        let mut found = Vec::new();
         for (index, section) in headers.elf.sections.iter().enumerate() {
-            let modules = modules_in(section, &headers)?;
-            if !modules.is_empty() {
-                let addresses = headers.addresses(section);
-                let address = |module: &Module| {
-                    addresses.start + (module.stored.offset() - blob.offset() - section.offset)
-                };
-                let modules = modules.into_iter().map(|module| (address(&module), module)).collect();
-                sections.push(DeviceSection { index, addresses, modules });
-            }
+            found.extend(
+                Some((index, modules_in(section, &headers)?)).filter(|(_, modules)| !modules.is_empty()),
+            );
         }
-        sections.sort_by_key(|section| section.addresses.start);
-        if sections.is_empty() {
-            return Ok(Self { headers, sections, pointers: Pointers::default(), movable: Vec::new() });
-        }
-        if headers.elf.machine != HOST.elf_machine {
-            return Err(headers.refusal(format!("it is not for {}", HOST.name)));
+        if found.is_empty() {
+            return Ok(Self {
+                headers,
+                sections: Vec::new(),
+                pointers: Pointers::default(),
+                movable: Vec::new(),
+            });
         }
         headers.check()?;
+        let mut sections: Vec<_> =
+            found.into_iter().map(|(index, modules)| DeviceSection::new(&headers, index, modules)).collect();
+        sections.sort_by_key(|section| section.addresses.start);
         let movable = room::movable_sections(&headers);
         let pointers = Pointers::find(&headers, &sections, &movable)?;
         Ok(Self { headers, sections, pointers, movable })
@@ -166,6 +163,14 @@ fn is_container_section(name: &str) -> bool {
 }
 
 impl DeviceSection {
+    fn new(headers: &Headers, index: usize, modules: Vec<Module>) -> Self {
+        let section = &headers.elf.sections[index];
+        let (addresses, offset) = (headers.addresses(section), headers.blob.offset() + section.offset);
+        let modules =
+            modules.into_iter().map(|module| (addresses.start + (module.stored.offset() - offset), module));
+        Self { index, modules: modules.collect(), addresses }
+    }
+
     /// The number of the module that holds `address`, or whose padding does.
     fn module_at(&self, address: u64) -> Option<usize> {
         let number = self.modules.partition_point(|&(start, _)| start <= address).saturating_sub(1);
