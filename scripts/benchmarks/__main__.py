@@ -4,19 +4,25 @@ import argparse
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import fortran
+from . import fortran, shrink
 from .measure import measure
 from .report import HEADING, Result, chart, missed_goals, table_line
 from .rows import ROWS
+
+ROWS.extend(shrink.ROWS)
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"names or patterns (default all): {', '.join(row.name for row in ROWS)}")
 parser.add_argument("--chart", type=Path, metavar="FILE", help="also write an SVG chart")
 parser.add_argument("--fortran", action="store_true", help="compare CUDA Fortran with CUDA C++ and plain flang instead")
+parser.add_argument("--shrink", action="store_true", help="show the sizes that fatlink shrink gives instead")
 arguments = parser.parse_args()
 
 if arguments.fortran:
     fortran.report()
+    parser.exit()
+if arguments.shrink:
+    shrink.report()
     parser.exit()
 for pattern in arguments.rows:
     if not any(fnmatch(row.name, pattern) for row in ROWS):

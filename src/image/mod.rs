@@ -30,7 +30,7 @@ pub use choice::{preference, suits};
 pub use compression::Compression;
 pub use compressor::Compressor;
 pub use cubin::mark_managed as mark_managed_in_cubin;
-pub use elf::{Elf, Place, Section, Symbol as ElfSymbol};
+pub use elf::{Elf, Place, Section};
 pub use host::{
     ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, bundle_entry_id,
     has_relocatable_sections, read_host_object, read_offload_section, relocatable_code,

@@ -58,9 +58,9 @@ pub fn left_undone(name: &str, file: &File, plan: &Plan<'_>, choices: &Choices) 
             stored.name()
         ))
     });
-    warnings.extend(with_notes(held.collect(), |number| {
-        format!("{name}: left {} unchanged", count(number, "module"))
-    }));
+    let held =
+        with_notes(held.collect(), |number| format!("{name}: left {} unchanged", count(number, "module")));
+    warnings.extend(held.map(|it| it.help("the space between two such modules stays too; shrinking the objects before the link may free more")));
 
     let bitcode = file.leaves().into_iter().filter_map(|leaf| match leaf {
         File::Other(blob, FileKind::Bitcode) => Some(blob.name().to_owned()),

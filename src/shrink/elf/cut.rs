@@ -105,14 +105,10 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn moved(&self, address: u64) -> Option<u64> {
+    /// The new address of something that has made room for the program headers.
+    pub fn moved(&self, address: u64) -> Option<u64> {
         let moved = self.moves.iter().find(|it| it.from.contains(&address))?;
         Some(moved.to + (address - moved.from.start))
-    }
-
-    /// The new address of something that may have made room for the program headers.
-    pub fn table_address(&self, address: u64) -> u64 {
-        self.moved(address).unwrap_or(address)
     }
 
     fn cut(&self, hole: &Hole) -> Range<u64> {

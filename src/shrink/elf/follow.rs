@@ -1,88 +1,113 @@
-//! Makes pointers, relocations, symbols and the dynamic section follow what has moved.
+//! Makes pointers, symbols, relocations and the dynamic section follow what has moved.
 
 use super::cut::Layout;
 use super::headers::Headers;
 use super::pack::Packed;
-use super::pointers::Pointers;
+use super::pointers::{Pointers, Symbol};
 use super::room::TABLE_TAGS;
 use crate::support::edits::Edits;
 use crate::support::error::Result;
 use crate::support::fields::Fields;
-use foldhash::HashMap;
 use object::elf::{self, DynamicTag};
 
-const SYMBOL_BYTES: u64 = 24;
 /// The size follows it.
 const SYMBOL_VALUE_AT: u64 = 8;
 const ADDEND_AT: u64 = 16;
 const DYNAMIC_ENTRY_BYTES: usize = 16;
+const DYNAMIC_VALUE_AT: u64 = 8;
 
-/// None of the edits changes a length.
-pub fn edits(
-    headers: &Headers,
-    pointers: &Pointers,
-    packed: &[Packed<'_>],
-    layout: &Layout<'_>,
-) -> Result<Edits> {
-    let mut edits = Edits::default();
-    let module_from = |address| packed.iter().find_map(|section| section.module_from(address));
-    let shift = |address| module_from(address).map_or(0, |module| module.start.wrapping_sub(address));
+/// A shift is a new address less the old one, and wraps around.
+pub struct Follow<'a> {
+    pub headers: &'a Headers,
+    pub pointers: &'a Pointers,
+    pub packed: &'a [Packed<'a>],
+    pub layout: &'a Layout<'a>,
+}
 
-    for field in pointers.fields.values() {
-        if field.base.wrapping_add(field.value) == field.target && !headers.elf.is_relocatable() {
-            edits.overwrite(field.offset, &field.value.wrapping_add(shift(field.target)).to_le_bytes());
+impl Follow<'_> {
+    /// None of them changes a length.
+    pub fn edits(&self) -> Result<Edits> {
+        let mut edits = Edits::default();
+        self.fields(&mut edits);
+        self.symbols(&mut edits);
+        self.relocations(&mut edits);
+        self.dynamic_entries(&mut edits)?;
+        Ok(edits)
+    }
+
+    fn module_shift(&self, address: u64) -> u64 {
+        let module = self.packed.iter().find_map(|section| section.module_from(address));
+        module.map_or(0, |module| module.start.wrapping_sub(address))
+    }
+
+    fn section_shift(&self, index: usize) -> u64 {
+        let old = self.headers.addresses(&self.headers.elf.sections[index]);
+        self.layout.addresses[index].start.wrapping_sub(old.start)
+    }
+
+    /// With its new size.
+    fn symbol_shift(&self, symbol: &Symbol) -> (u64, u64) {
+        match self.packed.iter().find(|packed| packed.section.index == symbol.section) {
+            Some(packed) if !symbol.is_section => {
+                let (address, size) = packed.symbol_from(symbol.address, symbol.size);
+                (address.wrapping_sub(symbol.address), size)
+            }
+            _ => (self.section_shift(symbol.section), symbol.size),
         }
     }
 
-    // How far each symbol that relocations use has moved, by the index of its table and its own.
-    let mut symbol_shifts = HashMap::default();
-    for (&table, symbols) in &pointers.symbols {
-        for (symbol, number) in symbols.iter().zip(0..) {
-            let Some((index, old)) = headers.locate(symbol) else { continue };
-            let section = &headers.elf.sections[index];
-            let section_shift = layout.addresses[index].start.wrapping_sub(headers.addresses(section).start);
-            let (new, size) = match packed.iter().find(|packed| packed.section.index == index) {
-                Some(packed) if symbol.kind != elf::STT_SECTION => packed.symbol_from(old, symbol.size),
-                _ => (old.wrapping_add(section_shift), symbol.size),
-            };
+    fn fields(&self, edits: &mut Edits) {
+        for field in self.pointers.fields.values() {
+            let holds_target = field.base.wrapping_add(field.value) == field.target;
+            if holds_target && !self.headers.elf.is_relocatable() {
+                edits.overwrite(
+                    field.offset,
+                    &field.value.wrapping_add(self.module_shift(field.target)).to_le_bytes(),
+                );
+            }
+        }
+    }
+
+    fn symbols(&self, edits: &mut Edits) {
+        for (&offset, symbol) in &self.pointers.symbols {
+            let (shift, size) = self.symbol_shift(symbol);
             // In an object, the value counts from the start of the section.
-            let base_shift = if headers.elf.is_relocatable() { section_shift } else { 0 };
-            let value = symbol.value.wrapping_add(new.wrapping_sub(old)).wrapping_sub(base_shift);
-            if (value, size) != (symbol.value, symbol.size) {
-                let offset = headers.elf.sections[table].offset + number * SYMBOL_BYTES + SYMBOL_VALUE_AT;
-                edits.overwrite(offset, [value, size].map(u64::to_le_bytes).as_flattened());
-            }
-            if new != old {
-                symbol_shifts.insert((table, number as usize), new.wrapping_sub(old));
-            }
+            let base = if self.headers.elf.is_relocatable() {
+                self.layout.addresses[symbol.section].start
+            } else {
+                0
+            };
+            let value = symbol.address.wrapping_add(shift).wrapping_sub(base);
+            edits.overwrite(offset + SYMBOL_VALUE_AT, [value, size].map(u64::to_le_bytes).as_flattened());
         }
     }
 
-    for relocation in &pointers.relocations {
-        // Any target but a field's is held in place.
-        let target_shift = pointers.fields.get(&relocation.site).map_or(0, |field| shift(field.target));
-        let change =
-            target_shift.wrapping_sub(symbol_shifts.get(&relocation.symbol_id).copied().unwrap_or(0));
-        if change != 0 {
-            edits.overwrite(
-                relocation.offset + ADDEND_AT,
-                &relocation.addend.wrapping_add_unsigned(change).to_le_bytes(),
-            );
+    fn relocations(&self, edits: &mut Edits) {
+        for relocation in &self.pointers.relocations {
+            // Any target but a field's is held in place.
+            let field = self.pointers.fields.get(&relocation.site);
+            let target_shift = field.map_or(0, |field| self.module_shift(field.target));
+            let symbol_shift = relocation.symbol.map_or(0, |symbol| self.symbol_shift(&symbol).0);
+            let addend =
+                relocation.addend.wrapping_add_unsigned(target_shift).wrapping_sub_unsigned(symbol_shift);
+            edits.overwrite(relocation.offset + ADDEND_AT, &addend.to_le_bytes());
         }
     }
 
-    for section in headers.elf.sections.iter().filter(|section| section.kind == elf::SHT_DYNAMIC) {
-        let data = headers.elf.data(section)?;
-        let contents = data.contents()?;
-        for (entry, offset) in
-            contents.chunks_exact(DYNAMIC_ENTRY_BYTES).zip((section.offset..).step_by(DYNAMIC_ENTRY_BYTES))
-        {
-            let mut fields = Fields(entry);
-            let (tag, address) = (DynamicTag(fields.u64() as i64), fields.u64());
-            if TABLE_TAGS.iter().any(|&(_, it)| it == tag) {
-                edits.overwrite(offset + 8, &layout.table_address(address).to_le_bytes());
+    fn dynamic_entries(&self, edits: &mut Edits) -> Result<()> {
+        for section in self.headers.elf.sections.iter().filter(|section| section.kind == elf::SHT_DYNAMIC) {
+            let data = self.headers.elf.data(section)?;
+            let offsets = (section.offset..).step_by(DYNAMIC_ENTRY_BYTES);
+            for (entry, offset) in data.contents()?.chunks_exact(DYNAMIC_ENTRY_BYTES).zip(offsets) {
+                let mut fields = Fields(entry);
+                let (tag, address) = (DynamicTag(fields.u64().cast_signed()), fields.u64());
+                if let Some(address) =
+                    self.layout.moved(address).filter(|_| TABLE_TAGS.iter().any(|it| it.1 == tag))
+                {
+                    edits.overwrite(offset + DYNAMIC_VALUE_AT, &address.to_le_bytes());
+                }
             }
         }
+        Ok(())
     }
-    Ok(edits)
 }

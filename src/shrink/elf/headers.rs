@@ -1,7 +1,7 @@
 //! The sections and segments of a host file, and the way from addresses to its bytes.
 
 use crate::cpu::HOST;
-use crate::image::{Elf, ElfSymbol, Place, Section};
+use crate::image::{Elf, Section};
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::fields::Fields;
@@ -86,13 +86,6 @@ impl Headers {
     pub fn addresses(&self, section: &Section) -> Range<u64> {
         let start = if self.elf.is_relocatable() { section.offset } else { section.address };
         start..start.saturating_add(section.size)
-    }
-
-    /// The section and the address of a defined symbol.
-    pub fn locate(&self, symbol: &ElfSymbol) -> Option<(usize, u64)> {
-        let Place::Section(index) = symbol.place else { return None };
-        let base = if self.elf.is_relocatable() { self.elf.sections[index].offset } else { 0 };
-        Some((index, base.wrapping_add(symbol.value)))
     }
 
     /// The sections whose bytes are loaded.

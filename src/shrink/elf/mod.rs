@@ -33,6 +33,7 @@ use crate::image::{self, Section};
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::Result;
 use crate::support::jobs::Jobs;
+use follow::Follow;
 use headers::Headers;
 use pack::Packed;
 use pointers::Pointers;
@@ -122,7 +123,9 @@ impl HostElf {
         let packed: Vec<_> =
             self.sections.iter().map(|section| Packed::new(section, &self.headers, plan)).collect();
         let layout = cut::Layout::new(&self.headers, &packed, self.movable.len())?;
-        let edits = follow::edits(&self.headers, &self.pointers, &packed, &layout)?;
+        let edits =
+            Follow { headers: &self.headers, pointers: &self.pointers, packed: &packed, layout: &layout }
+                .edits()?;
         layout.write(&edits.apply(&self.headers.blob.clone().into(), &self.headers.blob)?, &packed)
     }
 

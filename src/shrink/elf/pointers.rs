@@ -1,20 +1,21 @@
-//! The references to containers that are understood, and the symbols and relocations that concern them.
+//! The references to containers that are understood, and the symbols and relocations of all that may move.
 //!
-//! There are two kinds: the pointer in a wrapper, and the distance in one of fatlink's own tables. Their
-//! users take the size from the container itself. Of any other reference that is not known.
+//! Two kinds of *field* are understood: the pointer in a wrapper, and the distance in one of fatlink's own
+//! tables. Whoever follows them takes the size from the container itself.
 
 use super::DeviceSection;
 use super::headers::Headers;
 use crate::abi::{runtime, table};
 use crate::cpu::HOST;
-use crate::image::{Binding, ElfSymbol, Section};
+use crate::image::{Binding, Place, Section};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use crate::support::fields::{Fields, tail, until_nul};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use object::elf::{self, RelocationType};
 use std::collections::BTreeMap;
 
+const SYMBOL_BYTES: u64 = 24;
 const RELOCATION_BYTES: usize = 24;
 const RELOCATIONS_AT_ONCE: u64 = 16 << 10;
 const LONGEST_NAME: u64 = 256;
@@ -26,13 +27,12 @@ const SHARED_BUNDLE_PREFIX: &str = "__hip_fatbin";
 pub struct Pointers {
     /// By their own addresses. Each leads to the start of a module.
     pub fields: BTreeMap<u64, Field>,
-    /// Those whose symbol or target lies in a section of device code, or among the first tables.
+    /// By their own offsets in the file.
+    pub symbols: BTreeMap<u64, Symbol>,
     pub relocations: Vec<Relocation>,
-    /// The symbols of each table, by the index of its section.
-    pub symbols: HashMap<usize, Vec<ElfSymbol>>,
     /// The addresses that a field or a shared bundle's symbol leads to.
     pub registered: HashSet<u64>,
-    /// The names that other files could refer to, with their addresses.
+    /// The other names of device code that other files could refer to, with their addresses.
     pub exported: Vec<(String, u64)>,
 }
 
@@ -45,47 +45,54 @@ pub struct Field {
     pub target: u64,
 }
 
+#[derive(Clone, Copy)]
+pub struct Symbol {
+    pub section: usize,
+    pub address: u64,
+    pub size: u64,
+    /// Whether it stands for the whole section.
+    pub is_section: bool,
+}
+
 pub struct Relocation {
     /// Where the relocation itself is in the file.
     pub offset: u64,
     pub kind: RelocationType,
     /// The address that it applies to.
     pub site: u64,
-    /// Its symbol's section and address. A relative relocation has none.
-    pub symbol: Option<(usize, u64)>,
-    /// The index of the symbol's table, and of the symbol in that.
-    pub symbol_id: (usize, usize),
+    /// A relative relocation has none.
+    pub symbol: Option<Symbol>,
     pub addend: i64,
 }
 
 impl Relocation {
     pub fn target(&self) -> u64 {
-        self.symbol.map_or(0, |(_, address)| address).wrapping_add_signed(self.addend)
+        self.symbol.map_or(0, |symbol| symbol.address).wrapping_add_signed(self.addend)
     }
 }
 
 impl Pointers {
+    /// `tables` are the indices of the other sections that may move.
     pub fn find(headers: &Headers, sections: &[DeviceSection], tables: &[usize]) -> Result<Self> {
+        let watched: Vec<_> =
+            sections.iter().map(|section| section.index).chain(tables.iter().copied()).collect();
         let mut pointers = Self::default();
         for (index, section) in headers.elf.sections.iter().enumerate() {
             if matches!(section.kind, elf::SHT_SYMTAB | elf::SHT_DYNSYM) {
-                pointers.add_symbols(headers, index, sections)?;
+                pointers.add_symbols(headers, index, &watched)?;
             }
             pointers.add_fields(headers, section)?;
         }
-        let watched: Vec<_> =
-            sections.iter().map(|section| section.index).chain(tables.iter().copied()).collect();
         for section in &headers.elf.sections {
             match section.kind {
                 elf::SHT_RELA => pointers.add_relocations(headers, section, &watched)?,
-                // The call graph profile's name only functions.
+                // Those of the call graph profile name only functions.
                 elf::SHT_REL if !applies_to_loaded(headers, section) => {}
                 elf::SHT_REL | elf::SHT_CREL | elf::SHT_ANDROID_REL | elf::SHT_ANDROID_RELA => {
-                    let reason = format!(
-                        "fatlink cannot read the kind of relocations in `{}`",
-                        section.name.escape_debug()
+                    let name = section.name.escape_debug();
+                    return Err(
+                        headers.refusal(format!("fatlink cannot read the kind of relocations in `{name}`"))
                     );
-                    return Err(headers.refusal(reason));
                 }
                 _ => {}
             }
@@ -102,15 +109,24 @@ impl Pointers {
         self.fields.values().filter_map(|field| find(field.target)).collect()
     }
 
-    fn add_symbols(&mut self, headers: &Headers, index: usize, sections: &[DeviceSection]) -> Result<()> {
-        let table = &headers.elf.sections[index];
-        let symbols = headers.elf.unnamed_symbols_in(index)?;
-        let is_visible = headers.elf.is_relocatable() || table.kind == elf::SHT_DYNSYM;
-        for symbol in symbols.iter().filter(|symbol| is_visible && symbol.binding != Binding::Local) {
-            let Some((section, address)) = headers.locate(symbol) else { continue };
-            if sections.iter().any(|it| it.index == section) {
-                let names =
-                    tail(&headers.elf.string_table(table.link, table.offset)?, symbol.name_offset.into())?;
+    fn add_symbols(&mut self, headers: &Headers, index: usize, watched: &[usize]) -> Result<()> {
+        let (elf, table) = (&headers.elf, &headers.elf.sections[index]);
+        let is_visible = elf.is_relocatable() || table.kind == elf::SHT_DYNSYM;
+        for (symbol, number) in elf.unnamed_symbols_in(index)?.into_iter().zip(0..) {
+            let section = match symbol.place {
+                Place::Section(section) if watched.contains(&section) => section,
+                _ => continue,
+            };
+            let address = symbol.value.wrapping_add(if elf.is_relocatable() {
+                elf.sections[section].offset
+            } else {
+                0
+            });
+            let found =
+                Symbol { section, address, size: symbol.size, is_section: symbol.kind == elf::STT_SECTION };
+            self.symbols.insert(table.offset + number * SYMBOL_BYTES, found);
+            if is_visible && symbol.binding != Binding::Local {
+                let names = tail(&elf.string_table(table.link, table.offset)?, symbol.name_offset.into())?;
                 let name = String::from_utf8_lossy(until_nul(&names.head(LONGEST_NAME)?)).into_owned();
                 if name.starts_with(SHARED_BUNDLE_PREFIX) {
                     self.registered.insert(address);
@@ -119,7 +135,6 @@ impl Pointers {
                 }
             }
         }
-        self.symbols.insert(index, symbols);
         Ok(())
     }
 
@@ -151,32 +166,21 @@ impl Pointers {
     }
 
     fn add_relocations(&mut self, headers: &Headers, section: &Section, watched: &[usize]) -> Result<()> {
-        let ranges: Vec<_> =
-            watched.iter().map(|&index| headers.addresses(&headers.elf.sections[index])).collect();
-        let symbols = self.symbols.get(&(section.link as usize)).map_or(&[][..], Vec::as_slice);
-        let applies_to =
-            headers.elf.sections.get(section.info as usize).filter(|_| headers.elf.is_relocatable());
+        let sections = &headers.elf.sections;
+        let ranges: Vec<_> = watched.iter().map(|&index| headers.addresses(&sections[index])).collect();
+        let symbol_table = sections.get(section.link as usize).filter(|_| section.link != 0);
+        let applies_to = sections.get(section.info as usize).filter(|_| headers.elf.is_relocatable());
         let site_base = applies_to.map_or(0, |section| section.offset);
         each_relocation(&headers.elf.data(section)?, |position, mut fields| {
             let (site, kind) = (site_base.wrapping_add(fields.u64()), RelocationType(fields.u32()));
-            let symbol_id = (section.link as usize, fields.u32() as usize);
-            let symbol = symbols.get(symbol_id.1).and_then(|symbol| headers.locate(symbol));
-            let relocation = Relocation {
-                offset: section.offset + position,
-                kind,
-                site,
-                symbol,
-                symbol_id,
-                addend: fields.u64() as i64,
-            };
+            let (number, addend) = (u64::from(fields.u32()), fields.u64().cast_signed());
+            let symbol = symbol_table
+                .and_then(|table| self.symbols.get(&(table.offset + number * SYMBOL_BYTES)))
+                .copied();
+            let relocation = Relocation { offset: section.offset + position, kind, site, symbol, addend };
             let target = relocation.target();
-            let is_watched = match symbol {
-                Some((index, _)) => watched.contains(&index),
-                None => {
-                    kind == HOST.relative_relocation
-                        && ranges.iter().any(|it| it.start <= target && target <= it.end)
-                }
-            };
+            let leads_there = || ranges.iter().any(|range| (range.start..=range.end).contains(&target));
+            let is_watched = symbol.is_some() || kind == HOST.relative_relocation && leads_there();
             if !is_watched {
                 return;
             }

@@ -3,7 +3,7 @@
 
 use super::DeviceSection;
 use super::headers::Headers;
-use super::pointers::Pointers;
+use super::pointers::{Pointers, Symbol};
 use crate::cpu::HOST;
 use crate::shrink::module::Form;
 use std::ops::Range;
@@ -29,7 +29,7 @@ pub fn hold(section: &mut DeviceSection, headers: &Headers, strangers: &[Strange
     for (name, address) in &pointers.exported {
         reasons.push((*address, format!("other files can refer to it as `{name}`")));
     }
-    for (index, address) in pointers.symbols.values().flatten().filter_map(|symbol| headers.locate(symbol)) {
+    for &Symbol { section: index, address, .. } in pointers.symbols.values() {
         // Linkers put such symbols as `_end` at the end of whichever section is last.
         let is_marker = address == end && !headers.elf.is_relocatable();
         if index == section.index && address != start && !section.starts_module(address) && !is_marker {
@@ -59,13 +59,12 @@ pub fn in_relocations(headers: &Headers, pointers: &Pointers) -> Vec<Stranger> {
             // In data it means the target itself, which the first of these is close enough to.
             targets = distances.iter().map(|&distance| target.wrapping_add_signed(distance)).collect();
         }
-        if let Some((section, address)) = relocation.symbol {
+        if let Some(Symbol { section, address, is_section, .. }) = relocation.symbol {
             // What is counted from a symbol belongs to the symbol's section.
             let addresses = headers.addresses(&headers.elf.sections[section]);
             let last = addresses.end.saturating_sub(1).max(address);
             targets.iter_mut().for_each(|target| *target = (*target).clamp(address, last));
-            // The symbol of a whole section is at its start, which no other needs to stay at.
-            targets.extend((address != addresses.start).then_some(address));
+            targets.extend((!is_section).then_some(address));
         }
         found.extend(targets.into_iter().map(|target| Stranger { site, target }));
     }
