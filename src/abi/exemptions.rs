@@ -16,7 +16,7 @@ impl Exemptions {
     }
 
     /// A pattern may match the symbol, or the name with or without its parameters and template arguments.
-    fn matches(&self, symbol: &str) -> bool {
+    pub fn matches(&self, symbol: &str) -> bool {
         if self.0.is_empty() {
             return false;
         }

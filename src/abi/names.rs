@@ -1,6 +1,9 @@
 //! The symbols and sections by which one unit's code finds another's.
 
+use crate::image::unit_id::CLANG_MARKERS;
 use crate::llvm::demangle;
+
+pub use crate::image::unit_id::HIP_UNIT_ID_PREFIX;
 
 /// The section and annotation with which include/fatlink/managed.h marks a variable.
 pub const MANAGED_MARK: &str = "fatlink_managed";
@@ -20,15 +23,9 @@ pub const DEVICE_IS_ACTIVE: &str = "_FortranACUFDeviceIsActive";
 /// clang's list of what the other side uses of other units.
 pub const USED_EXTERNAL: &str = "__clang_gpu_used_external";
 
-/// Every HIP unit defines this, followed by its id.
-pub const HIP_UNIT_ID_PREFIX: &str = "__hip_cuid_";
-
-/// What clang puts between a static's name and the id of its unit.
-const UNIT_ID_MARKERS: [&str; 4] = ["__static__", "__intern__", ".static.", ".intern."];
-
 pub fn without_unit_id(name: &str) -> &str {
     let is_id = |id: &str| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'_');
-    let mut splits = UNIT_ID_MARKERS.iter().filter_map(|marker| name.rsplit_once(marker));
+    let mut splits = CLANG_MARKERS.iter().filter_map(|marker| name.rsplit_once(marker));
     splits.find(|(_, id)| is_id(id)).map_or(name, |(name, _)| name)
 }
 

@@ -54,13 +54,16 @@ struct Gfx {
 const TEGRA: [u32; 6] = [32, 53, 62, 72, 87, 101];
 
 /// The processors that run each of AMD's generic targets.
-const GENERIC_TARGETS: [(&str, &[u32]); 6] = [
+const GENERIC_TARGETS: [(&str, &[u32]); 9] = [
     ("gfx9-generic", &[0x900, 0x902, 0x904, 0x906, 0x909, 0x90c]),
     ("gfx9-4-generic", &[0x942, 0x950]),
     ("gfx10-1-generic", &[0x1010, 0x1011, 0x1012, 0x1013]),
     ("gfx10-3-generic", &[0x1030, 0x1031, 0x1032, 0x1033, 0x1034, 0x1035, 0x1036]),
-    ("gfx11-generic", &[0x1100, 0x1101, 0x1102, 0x1103, 0x1150, 0x1151, 0x1152, 0x1153]),
+    ("gfx11-generic", &[0x1100, 0x1101, 0x1102, 0x1103, 0x1150, 0x1151, 0x1152, 0x1153, 0x1154]),
+    ("gfx11-7-generic", &[0x1170, 0x1171, 0x1172]),
     ("gfx12-generic", &[0x1200, 0x1201]),
+    ("gfx12-5-generic", &[0x1250, 0x1251]),
+    ("gfx13-generic", &[0x1310]),
 ];
 
 impl Arch {

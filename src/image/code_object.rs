@@ -12,15 +12,16 @@ use std::collections::hash_map::Entry;
 
 /// The processors by `EF_AMDGPU_MACH`, from `FIRST_PROCESSOR` on. LLVM 22 has retired 940 and 941.
 #[rustfmt::skip]
-const PROCESSORS: [&str; 64] = [
+const PROCESSORS: [&str; 68] = [
     "600", "601", "700", "701", "702", "703", "704", "",
     "801", "802", "803", "810", "900", "902", "904", "906",
     "908", "909", "90c", "1010", "1011", "1012", "1030", "1031",
     "1032", "1033", "602", "705", "805", "1035", "1034", "90a",
     "940", "1100", "1013", "1150", "1103", "1036", "1101", "1102",
     "1200", "1250", "1151", "941", "942", "", "1201", "950",
-    "", "9-generic", "10-1-generic", "10-3-generic", "11-generic", "1152", "", "",
-    "1153", "12-generic", "1251", "", "", "", "", "9-4-generic",
+    "1310", "9-generic", "10-1-generic", "10-3-generic", "11-generic", "1152", "", "1154",
+    "1153", "12-generic", "1251", "12-5-generic", "1172", "1170", "1171", "9-4-generic",
+    "", "", "11-7-generic", "13-generic",
 ];
 const FIRST_PROCESSOR: u32 = 0x20;
 /// `ELFABIVERSION_AMDGPU_HSA_V4`, from which each feature has two bits: unsupported, any, off, on.
@@ -47,10 +48,11 @@ pub fn arch(elf: &Elf) -> Result<Arch> {
         .ok_or_else(|| elf.damaged(elf::FLAGS_OFFSET, format!("unknown AMDGPU processor {machine:#x}")))
 }
 
-pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
+/// `symbols` are those of `elf`.
+pub fn list(elf: &Elf, symbols: Vec<elf::Symbol>, listing: &mut Listing) -> Result<()> {
     listing.relocatable = elf.is_relocatable();
     let mut companions = Vec::new();
-    for symbol in elf.symbols()? {
+    for symbol in symbols {
         let kind = if symbol.kind == STT_FUNC { SymbolKind::Function } else { SymbolKind::Variable };
         match symbol.place {
             Place::Undefined if symbol.binding == Binding::Global => listing.undefined.push(symbol.name),
@@ -128,7 +130,7 @@ pub fn uses(elf: &Elf) -> Result<Vec<(String, String)>> {
 }
 
 /// `visit` gets each kernel's name and metadata, and gives `None` if that is invalid.
-fn for_each_kernel(elf: &Elf, mut visit: impl FnMut(&str, &ValueRef) -> Option<()>) -> Result<()> {
+pub fn for_each_kernel(elf: &Elf, mut visit: impl FnMut(&str, &ValueRef) -> Option<()>) -> Result<()> {
     for section in elf.sections.iter().filter(|section| section.kind == SHT_NOTE) {
         for note in metadata_notes(&elf.data(section)?)? {
             visit_kernels(&note.contents()?, &mut visit)
@@ -214,7 +216,7 @@ fn next_value<'a>(input: &mut &'a [u8]) -> Option<ValueRef<'a>> {
     read_value_ref_with_max_depth(input, METADATA_DEPTH).ok()
 }
 
-fn field<'a, 'b>(map: &'a ValueRef<'b>, name: &str) -> Option<&'a ValueRef<'b>> {
+pub fn field<'a, 'b>(map: &'a ValueRef<'b>, name: &str) -> Option<&'a ValueRef<'b>> {
     let ValueRef::Map(pairs) = map else { return None };
     pairs.iter().find(|(key, _)| text(key) == Some(name)).map(|(_, value)| value)
 }

@@ -14,7 +14,7 @@ const OLD_FLAG_EXACT: u32 = 0x800;
 const FLAG_EXACT: u32 = 0x8;
 
 /// A variable of a relocatable cubin; linked ones use `STT_OBJECT`.
-const STT_CUDA_OBJECT: SymbolType = SymbolType(13);
+pub const STT_CUDA_OBJECT: SymbolType = SymbolType(13);
 const STO_MANAGED: u8 = 0x04;
 const STO_KERNEL: u8 = 0x10;
 const STO_SPACE: u8 = 0xe0;
@@ -65,10 +65,15 @@ pub fn is_debug(elf: &Elf) -> bool {
     elf.sections.iter().any(|section| section.name == ".nv_debug_info_reg_sass")
 }
 
-pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
+pub fn is_kernel(symbol: &elf::Symbol) -> bool {
+    symbol.kind == STT_FUNC && symbol.other & STO_KERNEL != 0
+}
+
+/// `symbols` are those of `elf`.
+pub fn list(elf: &Elf, symbols: Vec<elf::Symbol>, listing: &mut Listing) -> Result<()> {
     listing.relocatable = elf.is_relocatable();
     listing.is_debug = is_debug(elf);
-    for symbol in elf.symbols()? {
+    for symbol in symbols {
         let is_variable = matches!(symbol.kind, STT_OBJECT | STT_CUDA_OBJECT);
         if !(is_variable || symbol.kind == STT_FUNC) || symbol.other & STO_SPACE == STO_SPACE_SHARED {
             continue;
@@ -85,7 +90,7 @@ pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
         // The other constant banks hold kernel parameters and the compiler's own tables.
         let is_constant = section == ".nv.constant3";
         let kind = match is_variable {
-            false if symbol.other & STO_KERNEL != 0 => SymbolKind::Kernel,
+            false if is_kernel(&symbol) => SymbolKind::Kernel,
             false => SymbolKind::Function,
             true if !is_constant && !section.starts_with(".nv.global") => continue,
             true if symbol.other & STO_MANAGED != 0 => SymbolKind::Managed,
@@ -136,7 +141,7 @@ fn argument_sizes(info: &Blob) -> Result<Vec<u64>> {
 }
 
 /// Walks `.nv.info` or `.nv.compat`: records of u8 format, u8 id and u16 value.
-fn for_each_attribute(section: &Blob, mut visit: impl FnMut(u8, Fields)) -> Result<()> {
+pub fn for_each_attribute(section: &Blob, mut visit: impl FnMut(u8, Fields)) -> Result<()> {
     let bytes = section.contents()?;
     let mut rest = &bytes[..];
     while let Some((&[format, id, low, high], after)) = rest.split_first_chunk() {

@@ -5,13 +5,15 @@
 use super::Binding;
 use crate::support::blob::Blob;
 use crate::support::error::{Error, Result};
-use crate::support::fields::{Fields, until_nul};
+use crate::support::fields::{Fields, lossy_string, until_nul};
 use crate::support::limits;
 use object::elf::{
     self, FileType, Machine, SectionFlags, SectionType, SymbolInfo, SymbolSection, SymbolType,
 };
 use std::borrow::Cow;
 
+/// With the class and the byte order.
+pub const MAGIC: &[u8] = b"\x7fELF\x02\x01";
 pub const MACHINE_OFFSET: usize = 18;
 pub const FLAGS_OFFSET: u64 = 48;
 pub const SYMBOL_BYTES: usize = 24;
@@ -19,6 +21,8 @@ pub const SYMBOL_OTHER_OFFSET: usize = 5;
 
 const HEADER_BYTES: u64 = 64;
 const SECTION_BYTES: u64 = 64;
+/// What a relocatable cubin has in place of `SHT_NOBITS`: global, local, shared and reserved memory.
+const CUDA_NOBITS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 const LARGEST_DEVICE_ALIGNMENT: u64 = 1 << 24;
 
 #[derive(Debug)]
@@ -40,9 +44,9 @@ pub struct Section {
     pub size: u64,
     /// For relocations, the section that they apply to.
     pub info: u32,
+    pub flags: SectionFlags,
+    pub offset: u64,
     alignment: u64,
-    flags: SectionFlags,
-    offset: u64,
     link: u32,
     name_offset: u32,
 }
@@ -71,20 +75,24 @@ pub enum Place {
 #[derive(Debug)]
 pub struct Relocation {
     pub offset: u64,
+    pub kind: u32,
     /// An index into `Elf::symbols`, not yet checked.
     pub symbol: usize,
     pub addend: i64,
+}
+
+pub fn is_readable(head: &[u8]) -> bool {
+    head.starts_with(MAGIC)
 }
 
 impl Elf {
     pub fn parse(blob: &Blob) -> Result<Self> {
         let header = blob.read(0, HEADER_BYTES, "ELF header")?;
         let mut fields = Fields(&header);
-        let (magic, class, encoding) = (fields.bytes(), fields.u8(), fields.u8());
-        if (magic, class, encoding) != (elf::ELFMAG, elf::ELFCLASS64.0, elf::ELFDATA2LSB.0) {
+        if !is_readable(&header) {
             return Err(blob.damaged(0, "not a 64-bit little-endian ELF file"));
         }
-        let (os_abi, abi_version) = (fields.skip(1).u8(), fields.u8());
+        let (os_abi, abi_version) = (fields.skip(MAGIC.len() + 1).u8(), fields.u8());
         let (file_type, machine) = (FileType(fields.skip(7).u16()), Machine(fields.u16()));
         let (table, flags) = (fields.skip(20).u64(), fields.u32());
         let (count, names) = (fields.skip(8).u16(), fields.u16());
@@ -122,6 +130,22 @@ impl Elf {
         Ok(())
     }
 
+    pub fn len(&self) -> u64 {
+        self.blob.len()
+    }
+
+    /// Where the file ends, if other data follows it: behind its last table or section.
+    pub fn extent(&self) -> Result<u64> {
+        let header = self.blob.head(HEADER_BYTES)?;
+        let mut fields = Fields(&header);
+        let (segments, sections) = (fields.skip(32).u64(), fields.u64());
+        let segments_len = u64::from(fields.skip(6).u16()) * u64::from(fields.u16());
+        let tables = [(segments, segments_len), (sections, self.sections.len() as u64 * SECTION_BYTES)];
+        let stored = self.sections.iter().filter(|section| self.is_stored(section));
+        let ranges = stored.map(|section| (section.offset, section.size)).chain(tables);
+        Ok(ranges.map(|(start, len)| start.saturating_add(len)).fold(HEADER_BYTES, u64::max))
+    }
+
     pub fn is_relocatable(&self) -> bool {
         self.file_type == elf::ET_REL
     }
@@ -130,12 +154,20 @@ impl Elf {
         self.blob.damaged(offset, cause)
     }
 
+    /// Whether a section takes room in the file.
+    pub fn is_stored(&self, section: &Section) -> bool {
+        let is_unstored_in_cubin = self.machine == elf::EM_CUDA && CUDA_NOBITS.contains(&section.kind.0);
+        !matches!(section.kind, elf::SHT_NULL | elf::SHT_NOBITS) && !is_unstored_in_cubin
+    }
+
     /// A section's bytes; none if it takes no room in the file.
     pub fn data(&self, section: &Section) -> Result<Blob> {
         if section.kind == elf::SHT_NOBITS {
             return self.blob.slice(0, 0, "section");
         }
-        self.blob.slice(section.offset, section.size, &format!("section `{}`", section.name.escape_debug()))
+        // Names can be kilobytes long, so only an error quotes one.
+        let slice = |what: &str| self.blob.slice(section.offset, section.size, what);
+        slice("section").or_else(|_| slice(&format!("section `{}`", section.name.escape_debug())))
     }
 
     /// The bytes of every section called `name`.
@@ -223,25 +255,31 @@ impl Elf {
     pub fn relocations(&self, index: usize) -> Result<Vec<Relocation>> {
         let mut relocations = Vec::new();
         for section in &self.sections {
-            let entry_bytes = match section.kind {
-                elf::SHT_REL => 16,
-                elf::SHT_RELA => 24,
-                _ => continue,
-            };
             let applies = if self.is_relocatable() {
                 section.info as usize == index
             } else {
                 section.flags.contains(elf::SHF_ALLOC)
             };
             if applies {
-                relocations.extend(self.data(section)?.contents()?.chunks_exact(entry_bytes).map(|bytes| {
-                    let mut fields = Fields(bytes);
-                    let (offset, symbol) = (fields.u64(), fields.skip(4).u32() as usize);
-                    Relocation { offset, symbol, addend: fields.u64() as i64 }
-                }));
+                relocations.extend(self.relocations_in(section)?);
             }
         }
         Ok(relocations)
+    }
+
+    /// The relocations that `section` holds; none if it is of another kind.
+    pub fn relocations_in(&self, section: &Section) -> Result<Vec<Relocation>> {
+        let entry_bytes = match section.kind {
+            elf::SHT_REL => 16,
+            elf::SHT_RELA => 24,
+            _ => return Ok(Vec::new()),
+        };
+        let read = |bytes: &[u8]| {
+            let mut fields = Fields(bytes);
+            let (offset, kind, symbol) = (fields.u64(), fields.u32(), fields.u32() as usize);
+            Relocation { offset, kind, symbol, addend: fields.u64() as i64 }
+        };
+        Ok(self.data(section)?.contents()?.chunks_exact(entry_bytes).map(read).collect())
     }
 
     fn string_table(&self, index: u32, user_offset: u64) -> Result<Blob> {
@@ -292,6 +330,6 @@ impl<'a> Strings<'a> {
         let allowance = self.allowance.checked_sub(name.len() as u64);
         self.allowance =
             allowance.ok_or_else(|| damaged("the names in this string table overlap beyond the limit"))?;
-        Ok(String::from_utf8_lossy(name).into_owned())
+        Ok(lossy_string(name))
     }
 }

@@ -1,6 +1,6 @@
 //! What an image defines and needs, as plain data.
 
-use super::{Arch, Elf, Format, Image, code_object, cubin, ptx};
+use super::{Arch, Elf, Format, Image, code_object, cubin, elf, ptx};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 
@@ -70,21 +70,33 @@ impl Listing {
             undefined: Vec::new(),
         }
     }
+
+    pub(super) fn add_elf(&mut self, elf: &Elf, symbols: Vec<elf::Symbol>) -> Result<()> {
+        let list = if self.format == Format::Cubin { cubin::list } else { code_object::list };
+        list(elf, symbols, self)
+    }
+
+    /// Drops the references that the image itself or the driver satisfies.
+    pub(super) fn resolve(&mut self) {
+        let is_nvidia = self.format != Format::CodeObject;
+        let is_supplied =
+            |name: &str| self.symbols.contains_key(name) || is_nvidia && is_supplied_by_driver(name);
+        self.undefined.retain(|name| !is_supplied(name));
+    }
 }
 
 /// Reads an image's symbols. IR needs LLVM, so it lists as empty here, like opaque code.
 pub fn list(image: &Image) -> Result<Listing> {
     let mut listing = Listing::empty(image);
     match image.format {
-        Format::Cubin => cubin::list(&Elf::parse(&image.contents()?)?, &mut listing)?,
+        Format::Cubin | Format::CodeObject => {
+            let elf = Elf::parse(&image.contents()?)?;
+            listing.add_elf(&elf, elf.symbols()?)?;
+        }
         Format::Ptx => ptx::list(&image.contents()?, &mut listing)?,
-        Format::CodeObject => code_object::list(&Elf::parse(&image.contents()?)?, &mut listing)?,
         Format::Ir | Format::Opaque => {}
     }
-    let is_nvidia = image.format != Format::CodeObject;
-    let is_supplied =
-        |name: &str| listing.symbols.contains_key(name) || is_nvidia && is_supplied_by_driver(name);
-    listing.undefined.retain(|name| !is_supplied(name));
+    listing.resolve();
     Ok(listing)
 }
 

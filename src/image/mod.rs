@@ -11,21 +11,26 @@ mod code_object;
 mod compression;
 mod cubin;
 mod elf;
+mod embedded;
 mod fatbin;
 mod host;
 mod identify;
 mod listing;
 mod offload_binary;
+pub mod profile;
 mod ptx;
 #[cfg(test)]
 mod tests;
+pub mod unit_id;
+pub mod zip;
 
 pub use arch::{Arch, Vendor};
 pub use archive::archive_members;
 pub use bundle::compress as compress_bundle;
 pub use compression::Compression;
 pub use cubin::mark_managed as mark_managed_in_cubin;
-pub use elf::{Elf, Place};
+pub use elf::{Elf, Place, Section, is_readable as is_readable_elf};
+pub use embedded::visit_embedded;
 pub use host::{
     ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, has_relocatable_sections,
     read_host_object, read_offload_section, relocatable_code,
@@ -115,6 +120,15 @@ impl Image {
         Self { arch: Some(arch), origin: Origin::Loose, ..self }
     }
 
+    /// The bytes as they are stored, for an image that turns out not to be what its container says.
+    pub fn as_opaque(&self) -> Self {
+        let stored = match &self.payload {
+            Payload::Plain(blob) => blob,
+            Payload::Compressed(compressed) => &compressed.stream,
+        };
+        Self { format: Format::Opaque, payload: Payload::Plain(stored.clone()), ..self.clone() }
+    }
+
     /// The input that this image came from.
     pub fn file(&self) -> &str {
         &self.file
@@ -137,6 +151,11 @@ impl Image {
         }
     }
 
+    /// Whether the image keeps a decompressed bundle alive.
+    pub fn is_expanded(&self) -> bool {
+        matches!(self.payload, Payload::Plain(_)) && self.storage().0.is_some()
+    }
+
     /// How the image is compressed and how many bytes of its file it takes. The images of a
     /// compressed bundle share the bundle's bytes in proportion to their sizes.
     pub fn storage(&self) -> (Option<Compression>, u64) {
@@ -156,13 +175,21 @@ pub fn read_images(blob: &Blob) -> Result<Vec<Image>> {
 /// The images of each container in `blob`, with its offset. A linker joins containers end to end
 /// in one section, and each is a module of its own to the runtime.
 pub fn read_containers(blob: &Blob) -> Result<Vec<(u64, Vec<Image>)>> {
+    collect(|visit| visit_containers(blob, visit))
+}
+
+/// Takes a container's offset and images.
+type Visitor<'a> = &'a mut dyn FnMut(u64, Vec<Image>) -> Result<()>;
+
+/// [`read_containers`] one at a time, since reading a compressed bundle decompresses it.
+pub fn visit_containers(blob: &Blob, visit: Visitor) -> Result<()> {
     match identify(blob)? {
-        FileKind::Fatbin => read_each(blob, fatbin::read),
-        FileKind::Bundle => read_each(blob, bundle::read),
-        // These hold one architecture each.
-        FileKind::OffloadBinary => Ok(vec![(0, all_images(read_each(blob, offload_binary::read)?))]),
+        FileKind::Fatbin => visit_each(blob, fatbin::read, visit),
+        FileKind::Bundle => visit_each(blob, bundle::read, visit),
+        // Each architecture may have a binary of its own.
+        FileKind::OffloadBinary => visit(0, all_images(read_each(blob, offload_binary::read)?)),
         FileKind::Bitcode | FileKind::Text | FileKind::Ptx | FileKind::Cubin | FileKind::CodeObject => {
-            Ok(vec![(0, vec![Image::by_content(blob.clone(), None)?])])
+            visit(0, vec![Image::by_content(blob.clone(), None)?])
         }
         kind @ (FileKind::HostElf | FileKind::Archive | FileKind::Unknown) => {
             let found = if blob.is_empty() { "empty" } else { kind.description() };
@@ -180,17 +207,29 @@ struct Container {
 }
 
 fn read_each(blob: &Blob, read: fn(&Blob) -> Result<Container>) -> Result<Vec<(u64, Vec<Image>)>> {
+    collect(|visit| visit_each(blob, read, visit))
+}
+
+fn collect(walk: impl FnOnce(Visitor) -> Result<()>) -> Result<Vec<(u64, Vec<Image>)>> {
     let mut containers = Vec::new();
+    walk(&mut |offset, images| {
+        containers.push((offset, images));
+        Ok(())
+    })?;
+    Ok(containers)
+}
+
+fn visit_each(blob: &Blob, read: fn(&Blob) -> Result<Container>, visit: Visitor) -> Result<()> {
     let mut count = 0;
     let mut rest = blob.clone();
     while !rest.is_empty() {
         let container = read(&rest)?;
         count += container.images.len().max(1) as u64;
         check_count(&rest, 0, count, "images")?;
-        containers.push((blob.len() - rest.len(), container.images));
+        visit(blob.len() - rest.len(), container.images)?;
         rest = fields::skip_padding(&fields::tail(&rest, container.len)?)?;
     }
-    Ok(containers)
+    Ok(())
 }
 
 fn all_images(containers: Vec<(u64, Vec<Image>)>) -> Vec<Image> {
@@ -210,4 +249,14 @@ pub fn pack(vendor: Vendor, images: &[Image]) -> Result<Pieces> {
         Vendor::Nvidia => fatbin::write(images),
         Vendor::Amd => bundle::write(images),
     }
+}
+
+/// Finds any of a few fixed texts in one pass.
+fn searcher(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> aho_corasick::AhoCorasick {
+    // Only this kind of match is searched for with vector instructions.
+    let mut builder = aho_corasick::AhoCorasick::builder();
+    builder
+        .match_kind(aho_corasick::MatchKind::LeftmostFirst)
+        .build(texts)
+        .expect("the texts are few and short")
 }

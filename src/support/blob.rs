@@ -7,7 +7,7 @@
 use crate::support::error::{Diagnostic, Error, Result};
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
-use std::io::{Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -147,6 +147,11 @@ impl Blob {
         Ok(bytes)
     }
 
+    /// For libraries that read a stream.
+    pub fn reader(&self) -> BlobReader {
+        BlobReader { blob: self.clone(), position: 0 }
+    }
+
     /// Appends the bytes to `output`. Threads may copy from one file at once, so its position is not used.
     pub fn copy_to(&self, output: &mut File, output_name: &str) -> Result<()> {
         let mut copied = self.copy_in_kernel(output);
@@ -187,6 +192,34 @@ impl Blob {
         Err(Diagnostic::new(format!("{}: the file changed while it was being read", self.name))
             .help("is another build step still writing it?")
             .into())
+    }
+}
+
+pub struct BlobReader {
+    blob: Blob,
+    position: u64,
+}
+
+impl Read for BlobReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let start = self.position.min(self.blob.len);
+        let len = (self.blob.len - start).min(buffer.len() as u64);
+        buffer[..len as usize]
+            .copy_from_slice(&self.blob.read(start, len, "data").map_err(io::Error::other)?);
+        self.position += len;
+        Ok(len as usize)
+    }
+}
+
+impl Seek for BlobReader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(distance) => self.blob.len.checked_add_signed(distance),
+            SeekFrom::Current(distance) => self.position.checked_add_signed(distance),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
     }
 }
 

@@ -3,6 +3,9 @@
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 
+/// How much is read at a time in search of the end of padding.
+const PADDING_STEP: u64 = 4096;
+
 /// Reads a record's fields in order. The caller has fetched the whole record with `Blob::read`,
 /// which checks the bounds; a field past the end reads as zero.
 pub struct Fields<'a>(pub &'a [u8]);
@@ -46,7 +49,7 @@ pub fn tail(blob: &Blob, offset: u64) -> Result<Blob> {
 pub fn skip_padding(blob: &Blob) -> Result<Blob> {
     let mut rest = blob.clone();
     loop {
-        let zeros = rest.head(4096)?.iter().take_while(|&&byte| byte == 0).count();
+        let zeros = rest.head(PADDING_STEP)?.iter().take_while(|&&byte| byte == 0).count();
         if zeros == 0 {
             return Ok(rest);
         }
@@ -54,9 +57,26 @@ pub fn skip_padding(blob: &Blob) -> Result<Blob> {
     }
 }
 
+pub fn without_trailing_zeros(blob: &Blob) -> Result<Blob> {
+    let mut rest = blob.clone();
+    loop {
+        let end = tail(&rest, rest.len().saturating_sub(PADDING_STEP))?;
+        let zeros = end.head(PADDING_STEP)?.iter().rev().take_while(|&&byte| byte == 0).count() as u64;
+        if zeros == 0 {
+            return Ok(rest);
+        }
+        rest = rest.slice(0, rest.len() - zeros, "data")?;
+    }
+}
+
 /// The bytes before the first NUL.
 pub fn until_nul(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
+}
+
+/// `String::from_utf8_lossy`, which by itself checks valid text several times slower.
+pub fn lossy_string(bytes: &[u8]) -> String {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), str::to_owned)
 }
 
 /// A number of up to eight bytes.

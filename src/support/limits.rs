@@ -15,8 +15,12 @@ pub const CONTAINER_ENTRIES: u64 = 1 << 20;
 /// One compressed image or bundle, once decompressed.
 pub const DECOMPRESSED_BYTES: u64 = 16 << 30;
 
-/// Archives within archives.
+/// Archives within archives, and zip files within zip files.
 pub const ARCHIVE_DEPTH: usize = 8;
+
+/// A zip file and those within it may expand to this many times its size, or to `ZIP_BYTES` if that is more.
+pub const ZIP_RATIO: u64 = 100;
+pub const ZIP_BYTES: u64 = 1 << 30;
 
 /// How far the names in an ELF string table may add up to more than four times its size.
 pub const SHARED_NAME_BYTES: u64 = 256 << 20;

@@ -5,15 +5,16 @@ use super::lexer::Lexer;
 use crate::image::{Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
+use crate::support::fields::lossy_string;
 
 pub fn list(blob: &Blob, listing: &mut Listing) -> Result<()> {
-    for_each_definition(blob, listing, |_, _| {})
+    for_each_definition(blob, listing, |_| {})
 }
 
 /// Pairs of a definition and a name that occurs in it.
 pub fn uses(blob: &Blob, listing: &mut Listing) -> Result<Vec<(String, String)>> {
     let mut uses = Vec::new();
-    for_each_definition(blob, listing, |user, text| {
+    for_each_definition(blob, listing, |Definition { name: user, text, .. }| {
         for token in Lexer::new(text).collect::<foldhash::HashSet<_>>() {
             let used = match token {
                 b".callprototype" | b".calltargets" => Some(INDIRECT_CALL.to_owned()),
@@ -26,8 +27,21 @@ pub fn uses(blob: &Blob, listing: &mut Listing) -> Result<Vec<(String, String)>>
     Ok(uses)
 }
 
-/// Fills the listing, and gives `visit` each definition's name and text.
-fn for_each_definition(blob: &Blob, listing: &mut Listing, mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
+pub struct Definition<'a> {
+    pub name: &'a str,
+    pub symbol: &'a Symbol,
+    /// The whole statement, which may define further variables.
+    pub text: &'a [u8],
+    /// Where the statement starts.
+    pub offset: usize,
+}
+
+/// Fills the listing, and shows `visit` each definition.
+pub fn for_each_definition(
+    blob: &Blob,
+    listing: &mut Listing,
+    mut visit: impl FnMut(Definition),
+) -> Result<()> {
     listing.is_debug = Header::read(blob)?.is_debug;
     let text = blob.contents()?;
     if let Some(offset) = memchr::memchr(0, &text) {
@@ -41,7 +55,8 @@ fn for_each_definition(blob: &Blob, listing: &mut Listing, mut visit: impl FnMut
             blob.damaged(start as u64, format!("the PTX declaration in line {line} is invalid or cut short"))
         })?;
         for (name, symbol) in parser.defined.drain(..) {
-            visit(&name, &text[start..parser.lexer.position]);
+            let text = &text[start..parser.lexer.position];
+            visit(Definition { name: &name, symbol: &symbol, text, offset: start });
             parser.listing.symbols.insert(name, symbol);
         }
     }
@@ -216,7 +231,7 @@ impl<'a> Parser<'a> {
 
 fn name(token: &[u8]) -> Option<String> {
     let is_name = token.first().is_some_and(|first| !first.is_ascii_punctuation() || b"_$%".contains(first));
-    is_name.then(|| String::from_utf8_lossy(token).into_owned())
+    is_name.then(|| lossy_string(token))
 }
 
 /// The bytes of a type such as `u32`, `bf16` or `f16x2`.
@@ -227,7 +242,7 @@ fn scalar_size(name: &[u8]) -> Option<u64> {
     Some(u64::from(bits.parse::<u8>().ok()?) / 8 * lanes)
 }
 
-fn integer(token: &[u8]) -> Option<u64> {
+pub fn integer(token: &[u8]) -> Option<u64> {
     let text = str::from_utf8(token).ok()?.trim_end_matches('U');
     let prefixes = [("0x", 16), ("0X", 16), ("0b", 2), ("0B", 2), ("0", 8), ("", 10)];
     prefixes

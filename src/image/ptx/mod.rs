@@ -4,15 +4,15 @@ mod declarations;
 mod edit;
 mod lexer;
 
-pub use declarations::{list, uses};
+pub use declarations::{Definition, for_each_definition, integer, list, uses};
 pub use edit::{Declaration, PtxEditor};
-pub use lexer::compact;
+pub use lexer::{Lexer, compact};
 
 use super::Arch;
 use crate::support::blob::Blob;
 use crate::support::error::Result;
-use crate::support::fields::tail;
-use lexer::{BYTE_ORDER_MARK, Lexer};
+use crate::support::fields::{tail, without_trailing_zeros};
+use lexer::BYTE_ORDER_MARK;
 
 const CHUNK_BYTES: u64 = 4096;
 
@@ -66,13 +66,5 @@ fn first_tokens(blob: &Blob, count: usize) -> Result<Vec<String>> {
 /// The text without a byte-order mark and trailing NULs.
 pub fn trim(blob: &Blob) -> Result<Blob> {
     let mark = BYTE_ORDER_MARK.len() as u64;
-    let mut text = tail(blob, if blob.head(mark)? == BYTE_ORDER_MARK { mark } else { 0 })?;
-    loop {
-        let end = tail(&text, text.len().saturating_sub(CHUNK_BYTES))?;
-        let nuls = end.head(CHUNK_BYTES)?.iter().rev().take_while(|&&byte| byte == 0).count() as u64;
-        if nuls == 0 {
-            return Ok(text);
-        }
-        text = text.slice(0, text.len() - nuls, "PTX")?;
-    }
+    without_trailing_zeros(&tail(blob, if blob.head(mark)? == BYTE_ORDER_MARK { mark } else { 0 })?)
 }

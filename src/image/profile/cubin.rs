@@ -1,0 +1,139 @@
+//! A cubin's resources and digests. The figures are those that `cuobjdump -res-usage` and `-elf` print.
+
+use super::elf_digest::{Digester, section_of};
+use super::parts::footprint;
+use super::{Details, Digest, Resources, SymbolDetails};
+use crate::image::cubin::{for_each_attribute, is_kernel};
+use crate::image::elf::{Elf, Section, Symbol};
+use crate::support::error::Result;
+use crate::support::fields::Fields;
+use object::elf::STT_FUNC;
+
+const INFO_MAX_THREADS: u8 = 0x05;
+const INFO_REQUIRED_THREADS: u8 = 0x10;
+const INFO_STACK_SIZE: u8 = 0x12;
+const INFO_MAX_REGISTERS: u8 = 0x1b;
+const INFO_REGISTERS: u8 = 0x2f;
+const INFO_ANNOTATIONS: u8 = 0x55;
+
+const UNKNOWN_STACK: u32 = u32::MAX;
+const NO_REGISTER_LIMIT: u16 = 255;
+/// Marks an instruction that spills a register or loads it again.
+const ANNOTATION_SPILL: u32 = 1;
+/// Before `INFO_REGISTERS`, the count was the top byte of the code section's `sh_info`.
+const OLD_REGISTERS_SHIFT: u32 = 24;
+
+/// What belongs to the function in one code section.
+#[derive(Clone, Default)]
+struct Function {
+    resources: Resources,
+    /// The sections of its constant banks, apart from the parameters'.
+    literals: Vec<usize>,
+}
+
+/// Whether this function is a copy within another, whose size includes it.
+pub fn is_subroutine(symbol: &Symbol) -> bool {
+    symbol.kind == STT_FUNC && symbol.value != 0 && !is_kernel(symbol)
+}
+
+pub fn read(elf: &Elf, symbols: &[Symbol], takes_digests: bool) -> Result<Details> {
+    let functions = read_functions(elf, symbols)?;
+    let digester = takes_digests.then(|| Digester::new(elf, symbols, symbols)).transpose()?;
+    let mut details = Details::default();
+    for symbol in symbols.iter().filter(|symbol| !is_subroutine(symbol)) {
+        let Some(section) = section_of(symbol) else { continue };
+        let function = &functions[section];
+        let mut new =
+            SymbolDetails { footprint: footprint(elf, section, symbol), ..SymbolDetails::default() };
+        if symbol.kind == STT_FUNC {
+            new.resources = with_defaults(function.resources, symbol, &elf.sections[section]);
+        }
+        if let Some(digester) = &digester {
+            let add_bank =
+                |digest: Digest, &bank| digester.section(bank).map(|bank| digest.then_digest(bank));
+            new.digest =
+                Some(function.literals.iter().try_fold(digester.symbol(section, symbol)?, add_bank)?);
+        }
+        details.add(&symbol.name, new);
+    }
+    if let Some(digester) = digester {
+        let is_owned = |index: usize| is_own_bank(&elf.sections[index]);
+        details.unnamed_digest = digester.unnamed(is_owned, &[])?;
+    }
+    Ok(details)
+}
+
+/// A cubin leaves out the figures that are zero. Most make sense only for a kernel.
+fn with_defaults(found: Resources, symbol: &Symbol, code: &Section) -> Resources {
+    let spills = found.spills.or(Some(0));
+    if !is_kernel(symbol) {
+        return Resources { spills, ..Resources::default() };
+    }
+    Resources {
+        registers: found.registers.or(Some(code.info >> OLD_REGISTERS_SHIFT)),
+        spills,
+        stack_size: found.stack_size.or((!found.dynamic_stack).then_some(0)),
+        shared_size: found.shared_size.or(Some(0)),
+        constant_size: found.constant_size.or(Some(0)),
+        ..found
+    }
+}
+
+/// A function's own sections name its code section in `sh_info`.
+fn is_own_bank(section: &Section) -> bool {
+    section.info != 0 && section.name.starts_with(".nv.constant")
+}
+
+/// The result is indexed by section.
+fn read_functions(elf: &Elf, symbols: &[Symbol]) -> Result<Vec<Function>> {
+    let mut functions = vec![Function::default(); elf.sections.len()];
+    for (index, section) in elf.sections.iter().enumerate() {
+        if section.name == ".nv.info" {
+            for_each_attribute(&elf.data(section)?, |id, mut value| {
+                let symbol = symbols.get(value.u32() as usize).filter(|symbol| is_kernel(symbol));
+                if let Some(code) = symbol.and_then(section_of) {
+                    read_common_attribute(id, value.u32(), &mut functions[code].resources);
+                }
+            })?;
+        }
+        let Some(function) = functions.get_mut(section.info as usize) else { continue };
+        let (resources, size) = (&mut function.resources, u32::try_from(section.size).unwrap_or(u32::MAX));
+        if section.name.starts_with(".nv.info.") {
+            for_each_attribute(&elf.data(section)?, |id, value| read_own_attribute(id, value, resources))?;
+        } else if section.name.starts_with(".nv.shared.") {
+            resources.shared_size = Some(size);
+        } else if is_own_bank(section) {
+            resources.constant_size = Some(size.saturating_add(resources.constant_size.unwrap_or(0)));
+            function.literals.extend((!section.name.starts_with(".nv.constant0.")).then_some(index));
+        }
+    }
+    Ok(functions)
+}
+
+fn read_common_attribute(id: u8, value: u32, resources: &mut Resources) {
+    match id {
+        INFO_REGISTERS => resources.registers = Some(value),
+        INFO_STACK_SIZE if value == UNKNOWN_STACK => resources.dynamic_stack = true,
+        INFO_STACK_SIZE => resources.stack_size = Some(value),
+        _ => {}
+    }
+}
+
+fn read_own_attribute(id: u8, mut value: Fields, resources: &mut Resources) {
+    match id {
+        INFO_MAX_THREADS | INFO_REQUIRED_THREADS => {
+            resources.max_threads = Some(value.u32().saturating_mul(value.u32()).saturating_mul(value.u32()));
+        }
+        INFO_MAX_REGISTERS => {
+            resources.max_registers =
+                Some(value.u16()).filter(|&limit| limit < NO_REGISTER_LIMIT).map(u32::from);
+        }
+        INFO_ANNOTATIONS => {
+            // Pairs of a kind and an instruction's offset.
+            let spills =
+                value.0.chunks_exact(8).filter(|pair| Fields(pair).u32() == ANNOTATION_SPILL).count();
+            resources.spills = Some(resources.spills.unwrap_or(0).saturating_add(spills as u32));
+        }
+        _ => {}
+    }
+}
