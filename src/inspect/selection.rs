@@ -1,16 +1,13 @@
 //! The options that narrow what is shown. They never change a verdict.
 
-use super::file::{File, ImageSummary, Module};
-use super::gather::Unit;
-use crate::abi::inventory::{Entry, Kind};
-use crate::image::{Arch, Symbol, SymbolKind};
+use super::figure::Condition;
+use super::name::Name;
+use super::report::{Kind, Report, Symbol};
+use crate::image::Arch;
 
 #[derive(Debug, clap::Args)]
+#[command(next_help_heading = "What to leave in")]
 pub struct Selection {
-    /// List every kernel and variable
-    #[arg(long, short)]
-    list: bool,
-
     /// List the kernels
     #[arg(long)]
     kernels: bool,
@@ -19,9 +16,17 @@ pub struct Selection {
     #[arg(long)]
     variables: bool,
 
+    /// List the device functions
+    #[arg(long)]
+    pub functions: bool,
+
     /// List only names that contain this text, mangled or demangled
     #[arg(long, value_name = "TEXT")]
     filter: Vec<String>,
+
+    /// List only symbols of which this holds, such as 'registers>128' or 'spills>0'
+    #[arg(long = "where", value_name = "CONDITION")]
+    pub conditions: Vec<Condition>,
 
     /// Show only the images for this architecture
     #[arg(long, value_name = "ARCH", value_parser = super::parse_arch)]
@@ -30,42 +35,52 @@ pub struct Selection {
 
 impl Selection {
     pub fn asks_for_symbols(&self) -> bool {
-        self.list || self.kernels || self.variables || !self.filter.is_empty()
+        self.asks_for_kinds() || !self.filter.is_empty()
     }
 
-    pub fn images<'a>(&self, module: &'a Module) -> impl Iterator<Item = &'a ImageSummary> {
-        let is_selected =
-            |arch: &Arch| self.arch.iter().any(|wanted| wanted == arch || is_processor_of(wanted, arch));
-        module
-            .images
-            .iter()
-            .filter(move |image| self.arch.is_empty() || image.listing.arch.as_ref().is_some_and(is_selected))
+    fn asks_for_kinds(&self) -> bool {
+        self.kernels || self.variables || self.functions
     }
 
-    /// An image's kernels and variables, by name.
-    pub fn symbols<'a>(&self, file: &File, image: &'a ImageSummary) -> Vec<(&'a str, &'a Symbol)> {
-        let symbols = image.listing.symbols.iter().map(|(name, symbol)| (name.as_str(), symbol));
-        let mut symbols: Vec<_> = symbols
-            .filter(|(_, symbol)| symbol.kind != SymbolKind::Function)
-            .filter(|(name, symbol)| self.includes(file, name, symbol.kind == SymbolKind::Kernel))
-            .collect();
-        symbols.sort_unstable_by_key(|&(name, _)| name);
-        symbols
+    pub fn narrow(&self, report: &mut Report) {
+        keep_architectures(report, &self.arch);
+        let narrows_symbols = self.asks_for_symbols() || !self.conditions.is_empty();
+        report.narrowed = narrows_symbols || !self.arch.is_empty();
+        if !narrows_symbols {
+            return;
+        }
+        let is_selected = |symbol: &Symbol| {
+            self.includes(&symbol.name, symbol.kind)
+                && self.conditions.iter().all(|condition| condition.holds(symbol))
+        };
+        for image in report.images_mut() {
+            for symbols in [&mut image.kernels, &mut image.functions, &mut image.variables] {
+                symbols.retain(is_selected);
+            }
+        }
+        for unit in report.files.iter_mut().flat_map(|file| &mut file.units) {
+            unit.entries.retain(|entry| self.includes(&entry.name, entry.kind));
+        }
     }
 
-    /// A host unit's kernels and variables, in the order of registration.
-    pub fn entries<'a>(&self, file: &File, unit: &'a Unit) -> impl Iterator<Item = &'a Entry> {
-        unit.entries.iter().filter(|entry| self.includes(file, &entry.name, entry.kind == Kind::Kernel))
-    }
-
-    fn includes(&self, file: &File, name: &str, is_kernel: bool) -> bool {
-        let matches = |text: &String| name.contains(text) || file.demangled(name).contains(text);
-        (self.kernels == self.variables || self.kernels == is_kernel)
-            && (self.filter.is_empty() || self.filter.iter().any(matches))
+    fn includes(&self, name: &Name, kind: Kind) -> bool {
+        let is_asked_for = match kind {
+            Kind::Kernel => self.kernels,
+            Kind::Function => self.functions,
+            _ => self.variables,
+        };
+        (is_asked_for || !self.asks_for_kinds())
+            && (self.filter.is_empty() || self.filter.iter().any(|text| name.contains(text)))
     }
 }
 
-/// `gfx90a` selects `gfx90a:xnack+` too.
-fn is_processor_of(wanted: &Arch, arch: &Arch) -> bool {
-    wanted.features().is_empty() && wanted.processor() == arch.processor()
+/// Drops the images for other architectures, unless none is named. `gfx90a` selects `gfx90a:xnack+` too.
+pub fn keep_architectures(report: &mut Report, wanted: &[Arch]) {
+    let selects = |wanted: &Arch, arch: &Arch| {
+        wanted == arch || wanted.features().is_empty() && wanted.processor() == arch.processor()
+    };
+    let is_selected = |arch: &Arch| wanted.iter().any(|wanted| selects(wanted, arch));
+    for module in report.modules_mut() {
+        module.images.retain(|image| wanted.is_empty() || image.arch.as_ref().is_some_and(is_selected));
+    }
 }

@@ -1,8 +1,8 @@
 //! Words, sizes and tables for people to read.
 
-use crate::abi::inventory::{Entry, Kind};
-use crate::image::{Arch, Format, Symbol, SymbolKind};
-use std::io::{self, Write};
+use crate::image::{Arch, Format};
+use crate::support::error::{Diagnostic, Error, Result};
+use std::io::{self, BufWriter, StdoutLock, Write};
 
 pub fn format_name(format: Format) -> &'static str {
     match format {
@@ -11,24 +11,6 @@ pub fn format_name(format: Format) -> &'static str {
         Format::CodeObject => "code-object",
         Format::Ir => "llvm-ir",
         Format::Opaque => "opaque",
-    }
-}
-
-pub fn kind_name(symbol: &Symbol) -> &'static str {
-    match symbol.kind {
-        SymbolKind::Kernel => "kernel",
-        SymbolKind::Function => "function",
-        SymbolKind::Managed => "managed",
-        SymbolKind::Variable if symbol.constant == Some(true) => "constant",
-        SymbolKind::Variable => "variable",
-    }
-}
-
-pub fn entry_kind_name(entry: &Entry) -> &'static str {
-    match entry.kind {
-        Kind::Managed => "managed",
-        Kind::Variable if entry.constant == Some(true) => "constant",
-        kind => kind.noun(),
     }
 }
 
@@ -46,11 +28,36 @@ pub fn target_name(arch: Option<&Arch>, format: Format) -> String {
     }
 }
 
+/// With the powers of two that they stand for.
+const UNITS: [(&str, u32); 3] = [("GiB", 30), ("MiB", 20), ("KiB", 10)];
+
 pub fn bytes(size: u64) -> String {
-    let unit = [("GiB", 30), ("MiB", 20), ("KiB", 10)].into_iter().find(|(_, shift)| size >> shift > 0);
+    let unit = UNITS.into_iter().find(|(_, shift)| size >> shift > 0);
     unit.map_or(format!("{size} B"), |(unit, shift)| {
         format!("{:.1} {unit}", size as f64 / (1_u64 << shift) as f64)
     })
+}
+
+/// Reads such as `512`, `48K` and `1.5MiB`.
+pub fn parse_bytes(text: &str) -> Result<u64, String> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let is_unit = |name: &str| [name, &name[..1]].iter().any(|name| unit.eq_ignore_ascii_case(name));
+    let shift = UNITS.into_iter().chain([("B", 0)]).find(|(name, _)| is_unit(name)).map(|(_, shift)| shift);
+    match (number.trim().parse::<f64>(), shift.or(unit.is_empty().then_some(0))) {
+        (Ok(number), Some(shift)) if number >= 0.0 => Ok((number * f64::from(1 << shift)) as u64),
+        _ => Err(format!("`{}` is not a number such as 512, 48KiB or 1.5MiB", text.trim())),
+    }
+}
+
+pub fn percentage(part: u64, whole: u64) -> String {
+    format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
+}
+
+/// A percentage with a bar.
+pub fn share(part: u64, whole: u64) -> String {
+    const BAR_WIDTH: f64 = 20.0;
+    let share = (part as f64 / whole.max(1) as f64).min(1.0);
+    format!("{:>3.0}% {}", share * 100.0, "█".repeat((share * BAR_WIDTH).ceil() as usize))
 }
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -62,6 +69,24 @@ pub fn printable(name: &str) -> String {
     name.replace(char::is_control, "\u{fffd}")
 }
 
+pub fn printable_diagnostic(diagnostic: &Diagnostic) -> Diagnostic {
+    let notes =
+        diagnostic.notes.iter().map(|note| note.split('\n').map(printable).collect::<Vec<_>>().join("\n"));
+    Diagnostic { message: printable(&diagnostic.message), notes: notes.collect(), ..diagnostic.clone() }
+}
+
+pub type Output = BufWriter<StdoutLock<'static>>;
+
+/// Has `write` print to standard output.
+pub fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<()> {
+    let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut output).and_then(|()| output.flush()) {
+        // A pager or `head` has seen enough; the verdict still counts.
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.map_err(Error::io("write", "standard output")),
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Column {
     Left(&'static str),
@@ -69,27 +94,32 @@ pub enum Column {
 }
 
 /// Writes aligned columns under their titles, after an empty line; nothing if there are no rows.
-pub fn table<const N: usize>(
+pub fn table(
     output: &mut impl Write,
-    columns: [Column; N],
-    rows: &[[String; N]],
+    columns: impl AsRef<[Column]>,
+    rows: &[impl AsRef<[String]>],
 ) -> io::Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
-    let titles = columns.map(|(Column::Left(title) | Column::Right(title))| title.to_owned());
-    let rows = || [&titles].into_iter().chain(rows);
-    let widths: [usize; N] =
-        std::array::from_fn(|index| rows().map(|row| row[index].chars().count()).fold(0, usize::max));
+    let columns = columns.as_ref();
+    let titles: Vec<_> =
+        columns.iter().map(|&(Column::Left(title) | Column::Right(title))| title.to_owned()).collect();
+    let rows = || [&titles[..]].into_iter().chain(rows.iter().map(AsRef::as_ref));
+    let width = |index: usize| rows().map(|row| row[index].chars().count()).fold(0, usize::max);
+    let widths: Vec<_> = (0..columns.len()).map(width).collect();
     writeln!(output)?;
+    let mut line = String::new();
     for row in rows() {
-        let mut line = String::new();
+        line.clear();
         for (index, cell) in row.iter().enumerate() {
-            let padding = " ".repeat(if index + 1 == N { 0 } else { widths[index] - cell.chars().count() });
-            line.extend(match columns[index] {
-                Column::Left(_) => ["  ", cell, &padding],
-                Column::Right(_) => ["  ", &padding, cell],
-            });
+            let padding = || std::iter::repeat_n(' ', widths[index] - cell.chars().count());
+            line += "  ";
+            match columns[index] {
+                Column::Left(_) if index + 1 == columns.len() => line += cell,
+                Column::Left(_) => line.extend(cell.chars().chain(padding())),
+                Column::Right(_) => line.extend(padding().chain(cell.chars())),
+            }
         }
         writeln!(output, "{}", printable(line.trim_end()))?;
     }

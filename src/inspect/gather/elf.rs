@@ -1,28 +1,35 @@
 //! Gathers from an object, executable or shared library.
 
-use super::{CONTAINER_SECTIONS, Gathered, Unit};
+use super::{Gatherer, Unit};
 use crate::abi::table::{self, Stored};
-use crate::image::{self, Elf, Place};
+use crate::image::{self, Elf, Place, Section};
+use crate::inspect::report::CONTAINER_SECTIONS;
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use foldhash::HashMap;
+use object::elf::{SHF_EXECINSTR, SHT_PROGBITS};
 
 /// A place in an object is a section and an offset; in a linked file, an address.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Location(Option<usize>, u64);
 
-pub fn gather(blob: &Blob, gathered: &mut Gathered) -> Result<()> {
+pub fn gather(blob: &Blob, gatherer: &mut Gatherer) -> Result<()> {
     let elf = Elf::parse(blob)?;
+    gatherer.has_tables = elf.sections.iter().any(|section| section.name == table::SECTION);
+    gatherer.found.is_linked = !elf.is_relocatable();
     let mut modules = HashMap::default();
     for (index, section) in elf.sections.iter().enumerate() {
         if CONTAINER_SECTIONS.contains(&section.name.as_str()) {
-            let containers = gathered.add_containers(&elf.data(section)?, Some(&section.name))?;
+            let containers = gatherer.add_containers(&elf.data(section)?, Some(&section.name))?;
             modules
                 .extend(containers.into_iter().map(|(offset, module)| (locate(&elf, index, offset), module)));
         }
     }
-    gathered.add_module(blob, None, image::relocatable_code(&elf)?);
-    gathered.add_records(blob, &elf.sections_named(image::RECORD_SECTION)?)?;
+    gatherer.add_loose(blob, image::relocatable_code(&elf)?)?;
+    gatherer.add_records(blob, &elf.sections_named(image::RECORD_SECTION)?)?;
+    for section in elf.sections.iter().filter(|section| may_embed_code(section)) {
+        gatherer.add_embedded(&elf.data(section)?, &section.name)?;
+    }
 
     for (index, section) in
         elf.sections.iter().enumerate().filter(|(_, section)| section.name == table::SECTION)
@@ -41,10 +48,19 @@ pub fn gather(blob: &Blob, gathered: &mut Gathered) -> Result<()> {
                 let lost = || data.damaged(start, "a registration table does not lead to device code");
                 module = Some(*modules.get(&image).ok_or_else(lost)?);
             }
-            gathered.add_unit(Unit::registered(blob, table, module));
+            gatherer.add_unit(Unit::registered(blob, table, module));
         }
     }
     Ok(())
+}
+
+/// Plain data, apart from what is read in another way or repeats what is.
+fn may_embed_code(section: &Section) -> bool {
+    const PASSED_OVER: [&str; 5] = [".debug", ".llvm", ".fatlink", "__CLANG_OFFLOAD_BUNDLE__", ".eh_frame"];
+    section.kind == SHT_PROGBITS
+        && !section.flags.contains(SHF_EXECINSTR)
+        && !CONTAINER_SECTIONS.contains(&section.name.as_str())
+        && !PASSED_OVER.iter().any(|prefix| section.name.starts_with(prefix))
 }
 
 fn locate(elf: &Elf, section: usize, offset: u64) -> Location {

@@ -1,9 +1,10 @@
 //! Gathers from bitcode or textual IR, of either side.
 
-use super::{CONTAINER_SECTIONS, Gathered, Unit};
+use super::{Gatherer, Unit};
 use crate::abi::table;
 use crate::device;
 use crate::image::{self, Image};
+use crate::inspect::report::CONTAINER_SECTIONS;
 use crate::llvm::{Ir, Value};
 use crate::rdc;
 use crate::scan;
@@ -12,19 +13,19 @@ use crate::support::error::Result;
 use foldhash::HashMap;
 use inkwell::context::Context;
 
-pub fn gather(blob: &Blob, gathered: &mut Gathered) -> Result<()> {
+pub fn gather(blob: &Blob, gatherer: &mut Gatherer) -> Result<()> {
     let context = Context::create();
     let ir = Ir::parse(&context, blob)?;
     if device::is_device_ir(&ir) {
-        gathered.add_module(blob, None, vec![Image::ir(blob.clone(), None)]);
-        return Ok(());
+        return gatherer.add_loose(blob, vec![Image::ir(blob.clone(), None)]);
     }
-    let modules = gather_images(blob, &ir, gathered)?;
+    gatherer.has_tables = true;
+    let modules = gather_images(blob, &ir, gatherer)?;
     let scan = scan::scan(&ir)?;
     if let Some(runtime) = scan.runtime.filter(|_| !scan.is_finished()) {
         let module = scan.earlier.images.first().and_then(|image| modules.get(image)).copied();
         let entries = scan.rows.into_iter().map(|row| row.entry).collect();
-        gathered.add_unit(Unit {
+        gatherer.add_unit(Unit {
             source: blob.name().to_owned(),
             runtime,
             registration: None,
@@ -34,13 +35,13 @@ pub fn gather(blob: &Blob, gathered: &mut Gathered) -> Result<()> {
     }
     for table in table::from_ir(&ir)? {
         let module = table.image.and_then(|image| modules.get(&image)).copied();
-        gathered.add_unit(Unit::registered(blob, table, module));
+        gatherer.add_unit(Unit::registered(blob, table, module));
     }
     Ok(())
 }
 
 /// Returns the module that each embedded image has become.
-fn gather_images<'c>(blob: &Blob, ir: &Ir<'c>, gathered: &mut Gathered) -> Result<HashMap<Value<'c>, usize>> {
+fn gather_images<'c>(blob: &Blob, ir: &Ir<'c>, gatherer: &mut Gatherer) -> Result<HashMap<Value<'c>, usize>> {
     let (mut modules, mut records, mut offloaded) = (HashMap::default(), Vec::new(), Vec::new());
     for variable in ir.variables() {
         let Some(bytes) = variable.initializer().and_then(Value::as_bytes) else { continue };
@@ -51,13 +52,13 @@ fn gather_images<'c>(blob: &Blob, ir: &Ir<'c>, gathered: &mut Gathered) -> Resul
                 offloaded.extend(image::read_offload_section(&contents())?);
             }
             section if CONTAINER_SECTIONS.contains(&section) => {
-                let containers = gathered.add_containers(&contents(), Some(section))?;
+                let containers = gatherer.add_containers(&contents(), Some(section))?;
                 modules.extend(containers.first().map(|&(_, module)| (variable, module)));
             }
             _ => {}
         }
     }
-    gathered.add_module(blob, None, offloaded);
-    gathered.add_records(blob, &records)?;
+    gatherer.add_loose(blob, offloaded)?;
+    gatherer.add_records(blob, &records)?;
     Ok(modules)
 }

@@ -1,8 +1,9 @@
-//! Finds the device code and the host units in a file, without reading the images themselves.
+//! Finds the device code and the host units in a file, and hands the images to a queue that reads them.
 
 mod elf;
 mod ir;
 
+use super::queue::{Handling, Queue};
 use crate::abi::inventory::{Entry, Kind};
 use crate::abi::record;
 use crate::abi::runtime::Runtime;
@@ -10,22 +11,38 @@ use crate::abi::table::{Header, Role, Table};
 use crate::image::{self, FileKind, Image};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
+use std::ops::Range;
 use std::path::Path;
-
-/// Sections in which each container is a module of its own.
-const CONTAINER_SECTIONS: [&str; 3] = [".nv_fatbin", "__nv_relfatbin", ".hip_fatbin"];
 
 #[derive(Default)]
 pub struct Gathered {
-    pub modules: Vec<UnreadModule>,
+    pub modules: Vec<Module>,
+    pub embedded_modules: Vec<Module>,
     pub units: Vec<Unit>,
+    /// Of the containers and the images outside them.
+    pub device_size: u64,
+    /// Whether the file is a program or a shared library.
+    pub is_linked: bool,
 }
 
-/// A module whose images are still to be read.
-pub struct UnreadModule {
+pub struct Module {
     pub source: String,
     pub section: Option<String>,
-    pub images: Vec<Image>,
+    /// Their places in the queue.
+    pub images: Range<usize>,
+}
+
+impl Module {
+    fn new(source: &Blob, section: Option<&str>, images: Range<usize>) -> Self {
+        Self { source: source.name().to_owned(), section: section.map(str::to_owned), images }
+    }
+}
+
+struct Gatherer<'a, 'q> {
+    found: Gathered,
+    queue: &'a mut Queue<'q>,
+    /// Whether the current file or archive member may have registration tables.
+    has_tables: bool,
 }
 
 /// The host side of a translation unit, or of a device link.
@@ -50,32 +67,29 @@ impl Unit {
     pub fn has_role(&self, role: Role) -> bool {
         self.registration.is_some_and(|header| header.role == role)
     }
-
-    pub fn initialisation_priority(&self) -> Option<u32> {
-        self.registration.filter(|header| header.is_eager).map(|header| header.priority.saturating_add(1))
-    }
 }
 
-pub fn gather(blob: &Blob, path: Option<&Path>) -> Result<Gathered> {
-    let mut gathered = Gathered::default();
+pub fn gather(blob: &Blob, path: Option<&Path>, queue: &mut Queue) -> Result<Gathered> {
+    let mut gatherer = Gatherer { found: Gathered::default(), queue, has_tables: false };
     match image::identify(blob)? {
         FileKind::Archive => {
             for member in image::archive_members(blob, path)? {
                 // Archives also hold such things as a Rust library's metadata.
                 let kind = image::identify(&member)?;
                 if !matches!(kind, FileKind::Text | FileKind::Unknown) {
-                    gathered.add_file(&member, kind)?;
+                    gatherer.add_file(&member, kind)?;
                 }
             }
         }
-        kind => gathered.add_file(blob, kind)?,
+        kind => gatherer.add_file(blob, kind)?,
     }
-    Ok(gathered)
+    Ok(gatherer.found)
 }
 
-impl Gathered {
+impl Gatherer<'_, '_> {
     fn add_file(&mut self, blob: &Blob, kind: FileKind) -> Result<()> {
-        let (first_module, first_unit) = (self.modules.len(), self.units.len());
+        let (first_module, first_unit) = (self.found.modules.len(), self.found.units.len());
+        self.has_tables = false;
         match kind {
             FileKind::HostElf => elf::gather(blob, self)?,
             FileKind::Bitcode | FileKind::Text => ir::gather(blob, self)?,
@@ -87,12 +101,12 @@ impl Gathered {
 
     /// An `--rdc` unit registers on the device link's module, and until then has the code it carries.
     fn place_rdc_units(&mut self, first_module: usize, first_unit: usize) {
-        let units = &mut self.units[first_unit..];
+        let units = &mut self.found.units[first_unit..];
         let links = units.iter().filter(|unit| unit.has_role(Role::DeviceLink));
         let links: foldhash::HashMap<_, _> =
             links.filter_map(|unit| Some((unit.runtime.id, unit.module?))).collect();
-        let carried = (first_module..self.modules.len())
-            .find(|&index| self.modules[index].section.as_deref() == Some(image::RECORD_SECTION));
+        let carried = (first_module..self.found.modules.len())
+            .find(|&index| self.found.modules[index].section.as_deref() == Some(image::RECORD_SECTION));
         for unit in units.iter_mut().filter(|unit| unit.has_role(Role::RdcUnit)) {
             unit.module = links.get(&unit.runtime.id).copied().or(carried);
         }
@@ -112,37 +126,58 @@ impl Gathered {
                 _ => {}
             }
         }
-        let containers = image::read_containers(blob)?.into_iter();
-        Ok(containers
-            .filter_map(|(offset, images)| Some((offset, self.add_module(blob, section, images)?)))
-            .collect())
+        self.found.device_size += blob.len();
+        let mut modules = Vec::new();
+        image::visit_containers(blob, &mut |offset, images| {
+            modules.extend(self.add_module(blob, section, images)?.map(|module| (offset, module)));
+            Ok(())
+        })?;
+        Ok(modules)
+    }
+
+    /// Searches a section that is not known to hold device code.
+    fn add_embedded(&mut self, data: &Blob, section: &str) -> Result<()> {
+        image::visit_embedded(data, |len, images| {
+            self.found.device_size += len;
+            let images = self.queue.push(images, Handling { keeps_listing: false, is_guess: true })?;
+            self.found.embedded_modules.push(Module::new(data, Some(section), images));
+            Ok(())
+        })
     }
 
     /// The code that `fatlink --rdc` has put into `source`, as one module.
     fn add_records(&mut self, source: &Blob, sections: &[Blob]) -> Result<()> {
         let mut images = Vec::new();
         for section in sections {
+            self.found.device_size += section.len();
             images.extend(record::read(section)?.into_iter().flat_map(|record| record.images));
         }
-        self.add_module(source, Some(image::RECORD_SECTION), images);
-        Ok(())
+        self.add_module(source, Some(image::RECORD_SECTION), images).map(drop)
     }
 
-    fn add_module(&mut self, source: &Blob, section: Option<&str>, images: Vec<Image>) -> Option<usize> {
+    /// Images that are in no container of their own, as one module.
+    fn add_loose(&mut self, source: &Blob, images: Vec<Image>) -> Result<()> {
+        self.found.device_size += images.iter().map(|image| image.storage().1).sum::<u64>();
+        self.add_module(source, None, images).map(drop)
+    }
+
+    fn add_module(
+        &mut self,
+        source: &Blob,
+        section: Option<&str>,
+        images: Vec<Image>,
+    ) -> Result<Option<usize>> {
         if images.is_empty() {
-            return None;
+            return Ok(None);
         }
-        self.modules.push(UnreadModule {
-            source: source.name().to_owned(),
-            section: section.map(str::to_owned),
-            images,
-        });
-        Some(self.modules.len() - 1)
+        let images = self.queue.push(images, Handling { keeps_listing: self.has_tables, is_guess: false })?;
+        self.found.modules.push(Module::new(source, section, images));
+        Ok(Some(self.found.modules.len() - 1))
     }
 
     fn add_unit(&mut self, mut unit: Unit) {
         // A template's kernel is registered under two addresses.
         unit.entries.dedup_by(|one, other| one.kind == Kind::Kernel && one.name == other.name);
-        self.units.push(unit);
+        self.found.units.push(unit);
     }
 }

@@ -1,0 +1,161 @@
+//! The ways to present a report, and the options that choose among them.
+
+mod resources;
+mod sizes;
+mod summary;
+mod symbols;
+
+use super::breakdown::{self, By};
+use super::figure::Figure;
+use super::report::{File, Report};
+use super::selection::Selection;
+use super::text::{self, count, printable};
+use super::{shorten, waste};
+use crate::image::profile::Digests;
+use crate::support::error::Result;
+use std::io::{self, Write};
+
+/// More names than this would bury the files that matter.
+const SKIPPED_NAMES: usize = 3;
+const DEFAULT_TOP: usize = 20;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "What to show [default: a summary]")]
+pub struct Views {
+    /// List every kernel and variable
+    #[arg(long, short)]
+    list: bool,
+
+    /// List each kernel's registers, spills, memory and launch bounds for each architecture
+    #[arg(long)]
+    resources: bool,
+
+    /// Order that list by a column, such as registers, spills or stack_size [default: size]
+    #[arg(long, value_name = "COLUMN")]
+    sort: Option<Figure>,
+
+    /// Show where the file's bytes go
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    by: Vec<By>,
+
+    /// List the code that modules repeat, and the kernels that the host never registers
+    #[arg(long)]
+    waste: bool,
+
+    /// Show N rows of each of these tables, or all for 0 [default: 20, and all resources]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Do not shorten names
+    #[arg(long)]
+    full_names: bool,
+
+    /// Print everything as JSON
+    #[arg(long, conflicts_with_all = ["sort", "top"])]
+    json: bool,
+}
+
+/// How much of a table to show.
+#[derive(Clone, Copy)]
+struct Extent {
+    rows: usize,
+    has_full_names: bool,
+}
+
+impl Extent {
+    fn names<'a>(self, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+        shorten::unless(self.has_full_names, names)
+    }
+}
+
+impl Views {
+    pub fn digests(&self, selection: &Selection) -> Digests {
+        if self.json {
+            Digests::All
+        } else if self.waste || self.shows_summary(selection) {
+            Digests::MachineCode
+        } else {
+            Digests::None
+        }
+    }
+
+    fn shows_resources(&self, selection: &Selection) -> bool {
+        self.resources || self.sort.is_some() || !selection.conditions.is_empty()
+    }
+
+    fn shows_tables(&self, selection: &Selection) -> bool {
+        self.shows_resources(selection) || !self.by.is_empty() || self.waste
+    }
+
+    fn shows_symbols(&self, selection: &Selection) -> bool {
+        self.list || selection.asks_for_symbols() && !self.shows_tables(selection)
+    }
+
+    fn shows_summary(&self, selection: &Selection) -> bool {
+        !self.shows_tables(selection) && !self.shows_symbols(selection)
+    }
+
+    fn extent(&self, default_rows: usize) -> Extent {
+        let rows = self.top.map_or(default_rows, |top| if top == 0 { usize::MAX } else { top });
+        Extent { rows, has_full_names: self.full_names }
+    }
+
+    pub fn show(&self, report: &mut Report, selection: &Selection) -> Result<()> {
+        if self.json {
+            return text::print(|output| write_json(output, report));
+        }
+        text::print(|output| {
+            for (index, file) in report.files.iter().enumerate() {
+                if index > 0 {
+                    writeln!(output)?;
+                }
+                self.write_file(output, file, selection)?;
+            }
+            write_skipped(output, report)
+        })
+    }
+
+    fn write_file(&self, output: &mut impl Write, file: &File, selection: &Selection) -> io::Result<()> {
+        if self.shows_summary(selection) {
+            return summary::write(output, file, self.extent(summary::ROWS));
+        }
+        if self.shows_symbols(selection) {
+            symbols::write(output, file, selection.functions)?;
+        } else {
+            summary::write_heading(output, file)?;
+        }
+        for &by in &self.by {
+            sizes::write_breakdown(output, file, by, self.extent(DEFAULT_TOP))?;
+        }
+        if self.waste {
+            sizes::write_waste(output, file, self.extent(DEFAULT_TOP))?;
+        }
+        if self.shows_resources(selection) {
+            let order = self.sort.unwrap_or(Figure::Size);
+            resources::write(output, file, order, selection.functions, self.extent(usize::MAX))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_json(output: &mut impl Write, report: &mut Report) -> io::Result<()> {
+    for file in &mut report.files {
+        // The images already list each symbol.
+        let kinds = [By::Arch, By::Module, By::Section, By::Family];
+        file.breakdown = kinds.into_iter().map(|by| (by, breakdown::rows(file, by))).collect();
+        file.waste = waste::find(file);
+    }
+    serde_json::to_writer(&mut *output, report)?;
+    writeln!(output)
+}
+
+fn write_skipped(output: &mut impl Write, report: &Report) -> io::Result<()> {
+    let (skipped, gap) = (&report.skipped, if report.files.is_empty() { "" } else { "\n" });
+    match skipped.len() {
+        0 if !report.files.is_empty() => Ok(()),
+        1..=SKIPPED_NAMES => {
+            writeln!(output, "{gap}Skipped, without device code: {}", printable(&skipped.join(", ")))
+        }
+        number => writeln!(output, "{gap}Skipped {} without device code.", count(number, "file")),
+    }
+}

@@ -1,0 +1,47 @@
+//! The table of resources: a line for each kernel in each image.
+
+use super::Extent;
+use crate::image::Format;
+use crate::inspect::figure::Figure;
+use crate::inspect::report::{File, Placed, Symbol};
+use crate::inspect::text::Column::{Left, Right};
+use crate::inspect::text::table;
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+pub fn write(
+    output: &mut impl Write,
+    file: &File,
+    order: Figure,
+    has_functions: bool,
+    extent: Extent,
+) -> io::Result<()> {
+    let mut rows: Vec<(Placed, &Symbol)> = Vec::new();
+    for placed in file.images() {
+        let functions = placed.image.functions.iter().filter(|_| has_functions);
+        rows.extend(placed.image.kernels.iter().chain(functions).map(|symbol| (placed, symbol)));
+    }
+    if rows.is_empty() {
+        return writeln!(output, "\nThere are no such kernels.");
+    }
+    // PTX has few figures, and its size is that of text.
+    rows.sort_by_cached_key(|(placed, symbol)| {
+        (placed.target.format == Format::Ptx, Reverse(order.rank(symbol)))
+    });
+    let hidden = rows.len().saturating_sub(extent.rows);
+    rows.truncate(extent.rows);
+
+    let is_stated = |figure: &Figure| rows.iter().any(|(_, symbol)| figure.rank(symbol).is_some());
+    let figures: Vec<_> = Figure::all().filter(is_stated).collect();
+    let names = extent.names(rows.iter().map(|(_, symbol)| symbol.name.readable()));
+    let line = |(&(placed, symbol), name): (&(Placed, &Symbol), String)| {
+        let cells = figures.iter().map(|&figure| figure.text(symbol));
+        let place = [placed.index.to_string(), placed.target.to_string()];
+        place.into_iter().chain(cells).chain([name]).collect::<Vec<_>>()
+    };
+    let titles = figures.iter().map(|figure| Right(figure.title()));
+    let columns: Vec<_> =
+        [Right("module"), Left("target")].into_iter().chain(titles).chain([Left("name")]).collect();
+    table(output, columns, &rows.iter().zip(names).map(line).collect::<Vec<_>>())?;
+    if hidden > 0 { writeln!(output, "  and {hidden} more") } else { Ok(()) }
+}
