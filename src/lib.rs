@@ -42,6 +42,7 @@ mod check;
 pub mod cli;
 mod cpu;
 mod device;
+mod diff;
 mod driver;
 mod emit;
 mod image;

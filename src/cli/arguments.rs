@@ -1,5 +1,6 @@
 //! The command line as clap sees it.
 
+use crate::diff;
 use crate::inspect;
 use crate::options::{Codegen, Emit, MAX_PRIORITY, ManagedInit, Options};
 use crate::support::output;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
        fatlink inspect [OPTIONS] FILE...
+       fatlink diff [OPTIONS] OLD NEW
        fatlink cc [OPTIONS] COMPILER ARG...";
 
 const NOTES: &str = "A run of hosts and the run of --device options after it form one runtime module.
@@ -35,6 +37,8 @@ pub struct Arguments {
 pub enum Command {
     /// Show the GPU code in a file, and what it registers
     Inspect(inspect::Args),
+    /// Compare the GPU code of two builds, or guard it against chosen changes
+    Diff(diff::Args),
     /// Run a compiler command, with its CUDA and HIP units going through fatlink
     #[command(override_usage = "fatlink cc [OPTIONS] COMPILER ARG...")]
     Cc {

@@ -8,7 +8,7 @@ use crate::options::Emit;
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::{cleanup, console, output, words};
-use crate::{inspect, launcher};
+use crate::{diff, inspect, launcher};
 use arguments::{Arguments, Command, LinkArguments, Print};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -47,6 +47,7 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
             return launcher::run(&command, &options);
         }
         (Some(Command::Inspect(arguments)), _) => inspect::run(&arguments)?,
+        (Some(Command::Diff(arguments)), _) => return Ok(diff::run(&arguments)),
         (None, Some(output)) => link(&arguments.link, &matches, output)?,
         (None, None) => print(&arguments.print)?,
     }

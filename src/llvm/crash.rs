@@ -88,7 +88,7 @@ fn llvm_help() -> &'static str {
 
 extern "C" fn on_alarm(_: c_int) {
     // SAFETY: `_exit` is signal-safe.
-    unsafe { libc::_exit(1) }
+    unsafe { libc::_exit(crate::support::cleanup::crash_status()) }
 }
 
 fn stop(reason: &[u8], help: &str) -> ! {

@@ -8,7 +8,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{fs, io, thread};
 
@@ -19,6 +19,16 @@ static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// The crash handler raises this once it has printed its message.
 const CRASHED: i32 = SIGUSR1;
+static CRASH_STATUS: AtomicU8 = AtomicU8::new(1);
+
+/// For a command whose status 1 does not mean an error.
+pub fn set_crash_status(status: u8) {
+    CRASH_STATUS.store(status, Ordering::Relaxed);
+}
+
+pub fn crash_status() -> i32 {
+    CRASH_STATUS.load(Ordering::Relaxed).into()
+}
 
 fn resources() -> MutexGuard<'static, Resources> {
     RESOURCES.lock().unwrap_or_else(PoisonError::into_inner)
@@ -118,7 +128,7 @@ fn die(signal: i32) {
     if signal != CRASHED {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    signal_hook::low_level::exit(1)
+    signal_hook::low_level::exit(crash_status())
 }
 
 #[cfg(test)]
