@@ -1,5 +1,6 @@
 //! The command line as clap sees it.
 
+use crate::diff;
 use crate::inspect;
 use crate::options::{Codegen, Emit, MAX_PRIORITY, ManagedInit, Options};
 use crate::shrink;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
        fatlink inspect [OPTIONS] FILE...
+       fatlink diff [OPTIONS] OLD NEW
        fatlink shrink [OPTIONS] FILE -o OUT
        fatlink cc [OPTIONS] COMPILER ARG...";
 
@@ -37,6 +39,8 @@ pub struct Arguments {
 pub enum Command {
     /// Show the GPU code in a file, and what it registers
     Inspect(inspect::Args),
+    /// Compare the GPU code of two builds, or guard it against chosen changes
+    Diff(diff::Args),
     /// Make a file smaller by dropping and compressing its GPU code
     Shrink(shrink::Args),
     /// Run a compiler command, with its CUDA and HIP units going through fatlink
