@@ -94,7 +94,7 @@ def report() -> None:
         ideal = [(result.file, before.file - before.images + result.images) for result in results]
         gain, overhead = before.images / results[-1].images, max(size / least - 1 for size, least in ideal)
         cells = " | ".join(f"{it.file / MIB:.1f}" for it in [before, *results])
-        print(f"| {library.name} | {cells} | {gain:.2f}x | {overhead:.2%} |", flush=True)
+        print(f"| {library.name} | {cells} | {gain:.2f}x | {overhead:z.1%} |", flush=True)
         if any(size > 1.02 * least + SPARE_PAGES for size, least in ideal):
             misses.append(f"{library.name} misses its goal: within 2 % of the host part and the kept images")
         if library == XGBOOST and gain < LEAST_GAIN_OVER_LZ4:

@@ -1,4 +1,4 @@
-//! What is particular to the host's processor, as data. Nothing else names one.
+//! What is particular to the host's processor. Nothing else names one.
 
 mod x86_64;
 mod x86_64_code;

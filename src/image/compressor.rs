@@ -49,3 +49,25 @@ impl Compressor<'_> {
         Ok(encoder)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::num::NonZeroUsize;
+
+    #[test]
+    fn the_number_of_cores_does_not_change_the_bytes() {
+        let block =
+            Blob::new("block", (0..1_u32 << 18).flat_map(|number| (number / 3).to_le_bytes()).collect());
+        let mut contents = Pieces::default();
+        while contents.len() < 2 * BYTES_PER_THREAD {
+            contents.push(block.clone());
+        }
+        let [one, four] = [1, 4].map(|cores| {
+            let compressor = Compressor { level: 1, jobs: &Jobs::new(NonZeroUsize::new(cores)) };
+            compressor.compress(&contents, Reach::Far).unwrap().contents().unwrap().into_owned()
+        });
+        assert!(one == four);
+        assert!(zstd::decode_all(&one[..]).unwrap() == contents.to_vec().unwrap());
+    }
+}

@@ -6,7 +6,7 @@
 mod breakdown;
 pub mod figure;
 mod gather;
-mod inputs;
+pub mod inputs;
 pub mod name;
 mod queue;
 pub mod read;

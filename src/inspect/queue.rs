@@ -8,9 +8,10 @@ use crate::image::profile::{self, Digest, Digests, Profile};
 use crate::image::{self, Format, SymbolKind};
 use crate::llvm::Ir;
 use crate::support::blob::Blob;
+use crate::support::console;
 use crate::support::error::{Diagnostic, Result};
 use crate::support::jobs::Jobs;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use inkwell::context::Context;
 use std::ops::Range;
 
@@ -165,12 +166,9 @@ fn ir_digest(image: &image::Image) -> Result<Digest> {
     Ok(lines.map(Digest::of_text).fold(Digest::default(), Digest::then_digest))
 }
 
-/// indicatif draws nothing unless standard error is a terminal.
 fn progress_bar(file: &Blob) -> ProgressBar {
-    let bar =
-        if file.len() < PROGRESS_FROM_BYTES { ProgressBar::hidden() } else { ProgressBar::new(file.len()) };
-    let style = ProgressStyle::with_template("reading {msg} {wide_bar} {bytes}/{total_bytes}");
-    bar.with_style(style.expect("the template is valid"))
-        .with_message(printable(file.name()))
-        .with_finish(ProgressFinish::AndClear)
+    if file.len() < PROGRESS_FROM_BYTES {
+        return ProgressBar::hidden();
+    }
+    console::progress_bar(&format!("reading {}", printable(file.name())), file.len())
 }

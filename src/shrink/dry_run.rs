@@ -1,5 +1,6 @@
 //! `--dry-run`: the size that each choice would give. Each is worked out in full, and only not written.
 
+use super::file::File;
 use super::keep::{Keep, Wish};
 use super::plan::Choices;
 use super::{Work, report};
@@ -30,8 +31,26 @@ pub fn table(work: &Work<'_>, asked: &Choices) -> Result<(String, Vec<Diagnostic
     let mut table = format!("{}: {}\n", printable(work.input.name()), bytes(before)).into_bytes();
     let columns = [Column::Right("size"), Column::Right("saves"), Column::Right(""), Column::Left("with")];
     text::table(&mut table, columns, &rows).map_err(Error::io("write", "the table"))?;
-    let needs = if needs.is_empty() { needs } else { format!("\n--compress needs {needs}.\n") };
-    Ok((String::from_utf8_lossy(&table).into_owned() + &needs, warnings))
+    let mut text = String::from_utf8_lossy(&table).into_owned();
+    if !needs.is_empty() {
+        text += &format!("\n--compress needs {needs}.\n");
+    }
+    let embedded = embedded_bytes(work.file)?;
+    if embedded > 0 {
+        text += &format!(
+            "\nAnother {} of device code lies in ordinary data, and has to stay.\n",
+            bytes(embedded)
+        );
+    }
+    Ok((text, warnings))
+}
+
+/// Finding it takes a pass over all data, which only a dry run has the time for.
+fn embedded_bytes(file: &File) -> Result<u64> {
+    file.leaves()
+        .into_iter()
+        .map(|leaf| if let File::Elf(elf) = leaf { elf.embedded_bytes() } else { Ok(0) })
+        .sum()
 }
 
 /// What was asked for, and its two halves. Where nothing was, each GPU that the file has code for.

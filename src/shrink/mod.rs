@@ -17,10 +17,11 @@ mod verify;
 
 pub use arguments::{Args, Compress};
 
+use crate::inspect::inputs;
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::jobs::Jobs;
-use crate::support::{console, input, output};
+use crate::support::{console, output};
 use file::File;
 use indicatif::ProgressBar;
 use plan::{Choices, Plan};
@@ -43,7 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
     let destination = destination(args)?;
     let choices = Choices { keep: args.keep(), compression: args.compress.level() };
 
-    let input = &input::open_file_or_standard_input(&args.file)?;
+    let input = &inputs::open(&args.file)?.blob;
     let mut file = File::read(input)?;
     file.hold_modules(jobs)?;
     let work = Work { input, file: &file, survey: Survey::of(input.name(), file.modules(), jobs)?, jobs };

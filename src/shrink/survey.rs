@@ -17,8 +17,7 @@ impl<'a> Survey<'a> {
         let targets = |module: &'a Module| Ok((module, module.images()?.iter().map(Target::of).collect()));
         let survey = Self { name, modules: jobs.map(modules, targets)? };
         if survey.targets().is_empty() {
-            let help =
-                "fatlink finds it in sections such as .nv_fatbin and .hip_fatbin, and not in ordinary data";
+            let help = "only sections such as .nv_fatbin and .hip_fatbin can shrink; code in ordinary data has to stay";
             return Err(Diagnostic::new(format!("{name}: no device code to shrink")).help(help).into());
         }
         Ok(survey)

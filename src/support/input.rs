@@ -2,7 +2,6 @@
 
 use crate::support::blob::Blob;
 use crate::support::error::Result;
-use crate::support::output::is_standard_stream;
 use std::path::{Path, PathBuf};
 
 /// A file, bytes in memory or an LLVM module. Its kind is recognised by content.
@@ -52,14 +51,5 @@ impl Input {
 impl<P: AsRef<Path>> From<P> for Input {
     fn from(path: P) -> Self {
         Self { source: Source::Path(path.as_ref().to_owned()), arch: None }
-    }
-}
-
-/// `-` is standard input.
-pub fn open_file_or_standard_input(path: &Path) -> Result<Blob> {
-    if is_standard_stream(path) {
-        Blob::from_stream("standard input", std::io::stdin())
-    } else {
-        Blob::open(path)
     }
 }

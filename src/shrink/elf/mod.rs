@@ -28,8 +28,9 @@ mod strangers;
 
 use super::module::{Form, Module};
 use super::plan::Plan;
-use crate::abi::{record, runtime};
+use crate::abi::record;
 use crate::image::{self, Section};
+use crate::inspect::report::CONTAINER_SECTIONS;
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::Result;
 use crate::support::jobs::Jobs;
@@ -39,9 +40,6 @@ use pack::Packed;
 use pointers::Pointers;
 use search::Search;
 use std::ops::Range;
-
-/// Where nvcc puts relocatable device code, in the same form as finished code.
-const RELOCATABLE_FATBINS: &str = "__nv_relfatbin";
 
 pub struct HostElf {
     headers: Headers,
@@ -87,6 +85,18 @@ impl HostElf {
 
     pub fn modules(&self) -> impl Iterator<Item = &Module> {
         self.sections.iter().flat_map(|section| &section.modules).map(|(_, module)| module)
+    }
+
+    /// The size of the device code in ordinary data, which the program loads by itself.
+    pub fn embedded_bytes(&self) -> Result<u64> {
+        let mut total = 0;
+        for (_, section) in self.headers.loaded().filter(|(_, section)| search::is_plain_data(section)) {
+            image::visit_embedded(&self.headers.elf.data(section)?, |len, _| {
+                total += len;
+                Ok(())
+            })?;
+        }
+        Ok(total)
     }
 
     pub fn hold_modules(&mut self, jobs: &Jobs) -> Result<()> {
@@ -144,7 +154,7 @@ impl HostElf {
 fn modules_in(section: &Section, headers: &Headers) -> Result<Vec<Module>> {
     let name = section.name.as_str();
     let data = || headers.elf.data(section);
-    let (parts, form) = if is_container_section(name) {
+    let (parts, form) = if CONTAINER_SECTIONS.contains(&name) {
         (image::split_containers(&data()?)?, Form::Container)
     } else if !headers.elf.is_relocatable() {
         // Whatever is left of relocatable code in a program belongs to another runtime, or to none.
@@ -159,10 +169,6 @@ fn modules_in(section: &Section, headers: &Headers) -> Result<Vec<Module>> {
         return Ok(Vec::new());
     };
     Ok(parts.into_iter().map(|stored| Module::new(stored, form.clone())).collect())
-}
-
-fn is_container_section(name: &str) -> bool {
-    name == RELOCATABLE_FATBINS || runtime::ALL.iter().any(|runtime| runtime.image_section == name)
 }
 
 impl DeviceSection {

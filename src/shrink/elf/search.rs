@@ -1,12 +1,13 @@
 //! Searches a linked file for the references that have no relocation of the ordinary kind: those in code,
 //! packed relocations, and the data of an executable that is not position-independent.
 
+use super::DeviceSection;
 use super::functions::function_at;
 use super::headers::Headers;
 use super::strangers::Stranger;
-use super::{DeviceSection, is_container_section};
 use crate::cpu::{HOST, LinkedCode};
 use crate::image::Section;
+use crate::inspect::report::CONTAINER_SECTIONS;
 use crate::support::error::Result;
 use crate::support::fields::{Fields, until_nul};
 use crate::support::jobs::Jobs;
@@ -135,9 +136,12 @@ fn is_code(section: &Section) -> bool {
     section.flags.contains(elf::SHF_EXECINSTR)
 }
 
-fn is_plain_data(section: &Section) -> bool {
+pub fn is_plain_data(section: &Section) -> bool {
     let name = section.name.as_str();
-    section.kind == elf::SHT_PROGBITS && !is_container_section(name) && !UNWIND_TABLES.contains(&name)
+    section.kind == elf::SHT_PROGBITS
+        && !is_code(section)
+        && !CONTAINER_SECTIONS.contains(&name)
+        && !UNWIND_TABLES.contains(&name)
 }
 
 /// Three letters and their padding read as an address of a few megabytes, which is where device code lies.
