@@ -30,8 +30,8 @@ pub struct Cpu {
     pub relative_relocation: RelocationType,
     /// In code, this counts from the end of its instruction, which is one of these distances behind it.
     pub code_relocation: (RelocationType, &'static [i64]),
-    /// Each place in linked code that may form one of the wanted addresses, with that address.
-    pub find_addresses: fn(&LinkedCode<'_>) -> Vec<(u64, u64)>,
+    /// Each place in linked code that may form one of the wanted addresses.
+    pub find_addresses: fn(&LinkedCode<'_>) -> Vec<Operand>,
     /// Whether the code of a function shows that an offset lies in the middle of an instruction.
     pub is_within_instruction: fn(&[u8], usize) -> bool,
 }
@@ -46,6 +46,15 @@ pub struct LinkedCode<'a> {
     /// Whether the file is always loaded at the same address, so that a constant can be an address.
     pub is_fixed: bool,
     pub global_offset_table: Option<u64>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Operand {
+    /// The address of its instruction.
+    pub site: u64,
+    pub target: u64,
+    /// Whether it may as well be a number.
+    pub is_constant: bool,
 }
 
 impl LinkedCode<'_> {

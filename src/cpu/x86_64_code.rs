@@ -4,7 +4,7 @@
 //! that could be such an operand, and only the code before those is decoded. Where its instructions start
 //! is unknown, but one starts within any 15 bytes, so decoding from each of those cannot miss it.
 
-use super::LinkedCode;
+use super::{LinkedCode, Operand};
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
 
 const LONGEST_INSTRUCTION: usize = 15;
@@ -12,7 +12,7 @@ const LONGEST_INSTRUCTION: usize = 15;
 const LONGEST_IMMEDIATE: u64 = 4;
 const EACH_BYTE: u64 = u64::MAX / 0xff;
 
-pub fn find_addresses(code: &LinkedCode<'_>) -> Vec<(u64, u64)> {
+pub fn find_addresses(code: &LinkedCode<'_>) -> Vec<Operand> {
     let mut found: Vec<_> =
         candidates(code).into_iter().flat_map(|operand| decode_up_to(code, operand)).collect();
     found.dedup();
@@ -82,7 +82,7 @@ fn each_match(code: &LinkedCode<'_>, mask: u8, bits: u8, mut visit: impl FnMut(u
 }
 
 /// The wanted addresses of each instruction that may span the byte at `operand`.
-fn decode_up_to(code: &LinkedCode<'_>, operand: usize) -> Vec<(u64, u64)> {
+fn decode_up_to(code: &LinkedCode<'_>, operand: usize) -> Vec<Operand> {
     let first = operand.saturating_sub(LinkedCode::MARGIN);
     let mut may_start = [false; LinkedCode::MARGIN + LONGEST_INSTRUCTION];
     may_start[..if first == 0 { 1 } else { LONGEST_INSTRUCTION }].fill(true);
@@ -104,40 +104,37 @@ fn decode_up_to(code: &LinkedCode<'_>, operand: usize) -> Vec<(u64, u64)> {
         }
         may_start[start - first + instruction.len()] = true;
         if start + instruction.len() > operand {
-            let wanted =
-                addresses(code, &instruction).into_iter().filter(|&address| is_wanted(code, address, 0));
-            found.extend(wanted.map(|address| (instruction.ip(), address)));
+            found.extend(operands(code, &instruction).into_iter().filter(|it| is_wanted(code, it.target, 0)));
         }
     }
     found
 }
 
-fn addresses(code: &LinkedCode<'_>, instruction: &Instruction) -> Vec<u64> {
+fn operands(code: &LinkedCode<'_>, instruction: &Instruction) -> Vec<Operand> {
+    let site = instruction.ip();
+    let address = |target| Some(Operand { site, target, is_constant: false });
+    let constant = |target| code.is_fixed.then_some(Operand { site, target, is_constant: true });
     // Masks and bounds are constants too, but nothing can be read through them.
     let makes_pointer = matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Push | Mnemonic::Add);
-    let (mut addresses, mut constants) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
     for kind in instruction.op_kinds() {
         match kind {
             OpKind::Memory if instruction.memory_base() == Register::RIP => {
-                addresses.push(instruction.ip_rel_memory_address())
+                found.push(address(instruction.ip_rel_memory_address()))
             }
-            OpKind::Memory => constants.push(instruction.memory_displacement64()),
+            OpKind::Memory if code.is_fixed => found.push(address(instruction.memory_displacement64())),
             OpKind::Immediate32 | OpKind::Immediate32to64 if makes_pointer => {
-                constants.push(instruction.immediate32().into())
+                found.push(constant(instruction.immediate32().into()))
             }
             OpKind::Immediate64 => {
-                constants.push(instruction.immediate64());
-                addresses.extend(
-                    code.global_offset_table.map(|table| table.wrapping_add(instruction.immediate64())),
-                );
+                let value = instruction.immediate64();
+                found.push(constant(value));
+                found.push(code.global_offset_table.and_then(|table| address(table.wrapping_add(value))));
             }
             _ => {}
         }
     }
-    if code.is_fixed {
-        addresses.append(&mut constants);
-    }
-    addresses
+    found.into_iter().flatten().collect()
 }
 
 #[cfg(test)]
@@ -178,7 +175,8 @@ mod tests {
             let wanted = std::slice::from_ref(&(TARGET..TARGET + 1));
             let searched = 0..bytes.len();
             let code = LinkedCode { bytes: &bytes, address: ADDRESS, searched, wanted, is_fixed: false, global_offset_table: None };
-            prop_assert!(find_addresses(&code).contains(&(site, TARGET)));
+            let expected = Operand { site, target: TARGET, is_constant: false };
+            prop_assert!(find_addresses(&code).contains(&expected));
         }
     }
 

@@ -57,13 +57,9 @@ impl<'a> Layout<'a> {
         }
         let (segments, dividing) = layout.split_segments();
         if let Some(largest) = dividing.into_iter().max_by_key(|&number| layout.holes[number].len()) {
-            let room = Room::find(headers, movable, segments.len().saturating_sub(headers.segments.len()))
-                .ok_or_else(|| {
-                    headers.refusal(
-                        "there is no room for another program header, since what follows them cannot move"
-                            .to_owned(),
-                    )
-                })?;
+            let no_room = "there is no room for another program header, since what follows them cannot move";
+            let room = Room::find(headers, movable, segments.len().saturating_sub(headers.segments.len()));
+            let room = room.ok_or_else(|| headers.refusal(no_room.to_owned()))?;
             layout.make_room(room, largest);
         }
         Ok(layout)
@@ -76,9 +72,8 @@ impl<'a> Layout<'a> {
         if self.headers.elf.is_relocatable() || self.headers.is_mapped(section) && around.count() == 1 {
             return Ok(());
         }
-        Err(self
-            .headers
-            .refusal(format!("`{}` does not lie in one loaded segment and no other", section.name)))
+        let reason = format!("`{}` does not lie in one loaded segment and no other", section.name);
+        Err(self.headers.refusal(reason))
     }
 
     /// What is evicted goes to the start of hole `number`.
@@ -187,11 +182,8 @@ impl<'a> Layout<'a> {
             placed.replace(offset..offset + packed.contents.len(), packed.contents.clone());
         }
         for moved in self.moves.iter().filter(|moved| !moved.from.is_empty()) {
-            let (from, to, len) = (
-                self.old_offset(moved.from.start),
-                self.old_offset(moved.to),
-                moved.from.end - moved.from.start,
-            );
+            let (from, to) = (self.old_offset(moved.from.start), self.old_offset(moved.to));
+            let len = moved.from.end - moved.from.start;
             clear(from, len);
             placed.replace(to..to + len, edits::part(file, from..from + len)?);
         }
@@ -210,14 +202,16 @@ impl<'a> Layout<'a> {
         header.e_phnum.set(LE, segments.len() as u16);
         edits.overwrite(0, object::pod::bytes_of(&header));
         if !segments.is_empty() {
-            edits.overwrite(
-                segment_table,
-                &segments.into_iter().flat_map(Segment::to_bytes).collect::<Vec<_>>(),
-            );
+            let table: Vec<_> = segments.into_iter().flat_map(Segment::to_bytes).collect();
+            edits.overwrite(segment_table, &table);
         }
+        edits.overwrite(section_table, &self.section_table(section_table)?);
+        Ok(())
+    }
 
+    fn section_table(&self, old_offset: u64) -> Result<Vec<u8>> {
         let len = self.addresses.len() * size_of::<SectionHeader64<LE>>();
-        let mut table = self.headers.blob.read(section_table, len as u64, "section table")?.into_owned();
+        let mut table = self.headers.blob.read(old_offset, len as u64, "section table")?.into_owned();
         let entries: &mut [SectionHeader64<LE>] =
             object::pod::slice_from_all_bytes_mut(&mut table).expect("the length fits");
         // The first may hold numbers that are too large for the file's header.
@@ -238,8 +232,7 @@ impl<'a> Layout<'a> {
                 entry.sh_name.set(LE, 0);
             }
         }
-        edits.overwrite(section_table, &table);
-        Ok(())
+        Ok(table)
     }
 }
 

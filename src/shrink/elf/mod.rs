@@ -62,17 +62,14 @@ impl HostElf {
         let headers = Headers::read(blob)?;
         let mut found = Vec::new();
         for (index, section) in headers.elf.sections.iter().enumerate() {
-            found.extend(
-                Some((index, modules_in(section, &headers)?)).filter(|(_, modules)| !modules.is_empty()),
-            );
+            let modules = modules_in(section, &headers)?;
+            if !modules.is_empty() {
+                found.push((index, modules));
+            }
         }
         if found.is_empty() {
-            return Ok(Self {
-                headers,
-                sections: Vec::new(),
-                pointers: Pointers::default(),
-                movable: Vec::new(),
-            });
+            let (sections, pointers, movable) = Default::default();
+            return Ok(Self { headers, sections, pointers, movable });
         }
         headers.check()?;
         let mut sections: Vec<_> =
@@ -112,9 +109,8 @@ impl HostElf {
 
         let mut strangers = strangers::in_relocations(&self.headers, &self.pointers);
         if !self.headers.elf.is_relocatable() {
-            strangers.extend(
-                Search { headers: &self.headers, sections: &self.sections, wanted: &wanted }.run(jobs)?,
-            );
+            let search = Search { headers: &self.headers, sections: &self.sections, wanted: &wanted };
+            strangers.extend(search.run(jobs)?);
         }
         strangers.retain(|stranger| !self.pointers.fields.contains_key(&stranger.site));
         for section in &mut self.sections {
@@ -130,13 +126,12 @@ impl HostElf {
         if self.modules().all(|module| plan.contents(module).len() == module.stored.len()) {
             return Ok(self.headers.blob.clone().into());
         }
+        let Self { headers, pointers, .. } = self;
         let packed: Vec<_> =
-            self.sections.iter().map(|section| Packed::new(section, &self.headers, plan)).collect();
-        let layout = cut::Layout::new(&self.headers, &packed, self.movable.len())?;
-        let edits =
-            Follow { headers: &self.headers, pointers: &self.pointers, packed: &packed, layout: &layout }
-                .edits()?;
-        layout.write(&edits.apply(&self.headers.blob.clone().into(), &self.headers.blob)?, &packed)
+            self.sections.iter().map(|section| Packed::new(section, headers, plan)).collect();
+        let layout = cut::Layout::new(headers, &packed, self.movable.len())?;
+        let edits = Follow { headers, pointers, packed: &packed, layout: &layout }.edits()?;
+        layout.write(&edits.apply(&headers.blob.clone().into(), &headers.blob)?, &packed)
     }
 
     /// What is wrong with this as a shrunk form of `before`, apart from the contents of its modules.

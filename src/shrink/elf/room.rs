@@ -2,9 +2,9 @@
 //!
 //! Their table has to grow where it is: GNU strip corrupts a file whose table has moved. Nor can another
 //! header be taken over, since each has a reader. After the table come notes and the dynamic linker's
-//! tables, which are found only through headers. So the smallest that is large enough goes into the space
-//! that the device code has freed, and those before it slide up. The build id stays in the first page,
-//! where core dumps have it.
+//! tables, which are found only through headers. The smallest that is large enough goes into the space
+//! that the device code has freed, and those before it slide up. So the build id stays in the first page,
+//! where core dumps have it, unless the file has no such table.
 //!
 //! ```text
 //! before | headers | notes | .gnu.hash | .dynsym | ... | .nv_fatbin             |

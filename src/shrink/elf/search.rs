@@ -5,7 +5,7 @@ use super::DeviceSection;
 use super::functions::function_at;
 use super::headers::Headers;
 use super::strangers::Stranger;
-use crate::cpu::{HOST, LinkedCode};
+use crate::cpu::{HOST, LinkedCode, Operand};
 use crate::image::Section;
 use crate::inspect::report::CONTAINER_SECTIONS;
 use crate::support::error::Result;
@@ -48,6 +48,10 @@ impl Search<'_> {
         self.wanted.iter().any(|range| range.contains(&address))
     }
 
+    fn starts_module(&self, address: u64) -> bool {
+        self.sections.iter().any(|section| section.starts_module(address))
+    }
+
     fn step(&self, section: &Section, start: u64) -> Result<Vec<Stranger>> {
         let (end, margin) = (section.size.min(start + STEP_BYTES), LinkedCode::MARGIN as u64);
         let first = start.saturating_sub(margin);
@@ -80,8 +84,15 @@ impl Search<'_> {
             is_fixed,
             global_offset_table,
         });
-        let found = found.into_iter().filter(|&(site, _)| self.is_misread(section, site) != Some(true));
-        found.map(|(site, target)| Stranger { site, target }).collect()
+        let is_real = |it: &Operand| {
+            let is_number = it.is_constant && is_round(it.target) && !self.starts_module(it.target);
+            !is_number && self.is_misread(section, it.site) != Some(true)
+        };
+        found
+            .into_iter()
+            .filter(is_real)
+            .map(|Operand { site, target, .. }| Stranger { site, target })
+            .collect()
     }
 
     /// In a hundred megabytes of code, a few places only look like instructions. `None` if nothing tells.
@@ -102,8 +113,8 @@ impl Search<'_> {
             let could_be_one = || {
                 // Only a packed struct has one at an odd place, where most words are halves of two others.
                 let is_aligned = site.is_multiple_of(WORD_BYTES);
-                is_aligned && !ends_string(&bytes[..at], word)
-                    || self.sections.iter().any(|it| it.starts_module(target))
+                self.starts_module(target)
+                    || is_aligned && !is_round(target) && !ends_string(&bytes[..at], word)
             };
             (self.is_wanted(target) && could_be_one()).then_some(Stranger { site, target })
         };
@@ -142,6 +153,11 @@ pub fn is_plain_data(section: &Section) -> bool {
         && !is_code(section)
         && !CONTAINER_SECTIONS.contains(&name)
         && !UNWIND_TABLES.contains(&name)
+}
+
+/// Sizes and masks, such as 16 MiB and 0xffffff, of which most programs have some.
+fn is_round(number: u64) -> bool {
+    matches!(number as u16, 0 | u16::MAX)
 }
 
 /// Three letters and their padding read as an address of a few megabytes, which is where device code lies.
