@@ -28,11 +28,14 @@ pub fn main() -> ExitCode {
     cleanup::yield_to_signal();
     outcome.unwrap_or_else(|error| {
         console::error(&error);
-        if matches!(error, Error::Usage(_)) { WRONG_USAGE.into() } else { ExitCode::FAILURE }
+        if matches!(error, Error::Usage(_)) { WRONG_USAGE.into() } else { cleanup::failure_status().into() }
     })
 }
 
 fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
+    if words.get(1).is_some_and(|word| word == "diff") {
+        cleanup::set_failure_status(diff::TROUBLE);
+    }
     // The response files of a compiler command are the compiler's.
     if words.get(1).is_none_or(|word| word != "cc") {
         words = words::expand_response_files(words)?;
@@ -47,7 +50,7 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
             return launcher::run(&command, &options);
         }
         (Some(Command::Inspect(arguments)), _) => inspect::run(&arguments)?,
-        (Some(Command::Diff(arguments)), _) => return Ok(diff::run(&arguments)),
+        (Some(Command::Diff(arguments)), _) => return diff::run(&arguments),
         (None, Some(output)) => link(&arguments.link, &matches, output)?,
         (None, None) => print(&arguments.print)?,
     }

@@ -43,13 +43,13 @@ fn keep_only_listings(report: &mut Report) {
     report.files.iter_mut().for_each(|file| file.embedded_modules.clear());
     for image in report.images_mut() {
         image.functions.clear();
-        image.symbols_mut().for_each(|symbol| symbol.resources = Resources::default());
+        image.lists_mut().into_iter().flatten().for_each(|symbol| symbol.resources = Resources::default());
     }
 }
 
 fn drop_digests(report: &mut Report) {
     for image in report.images_mut() {
         image.unnamed_digest = None;
-        image.symbols_mut().for_each(|symbol| symbol.digest = None);
+        image.lists_mut().into_iter().flatten().for_each(|symbol| symbol.digest = None);
     }
 }

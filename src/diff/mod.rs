@@ -11,20 +11,20 @@ mod text;
 
 use crate::abi::exemptions::Exemptions;
 use crate::image::Arch;
-use crate::image::profile::Digests;
+use crate::image::profile::Depth;
 use crate::inspect::read::Reader;
 use crate::inspect::report::Report;
 use crate::inspect::selection::keep_architectures;
 use crate::inspect::{self, saved};
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::jobs::Jobs;
-use crate::support::{cleanup, console, output};
+use crate::support::{console, output};
 use gate::Gate;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 const DIFFERENT: u8 = 1;
-const TROUBLE: u8 = 2;
+pub const TROUBLE: u8 = 2;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Exit status: 0 for the same device code, 1 for a difference, 2 for trouble.
@@ -51,20 +51,7 @@ pub struct Args {
     gate: Gate,
 }
 
-/// Prints its own errors, since their status is not that of the other commands.
-pub fn run(args: &Args) -> ExitCode {
-    cleanup::set_crash_status(TROUBLE);
-    match passes(args) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => DIFFERENT.into(),
-        Err(error) => {
-            console::error(&error);
-            TROUBLE.into()
-        }
-    }
-}
-
-fn passes(args: &Args) -> Result<bool> {
+pub fn run(args: &Args) -> Result<ExitCode> {
     let [mut old, mut new] = read_sides(args)?;
     let names = [&args.old, &args.new].map(|path| inspect::text::printable(&path.display().to_string()));
     let mut caveats = level::level([&mut old, &mut new], &names, args.gate.needs_resources())?;
@@ -91,7 +78,7 @@ fn passes(args: &Args) -> Result<bool> {
     console::warnings(&caveats);
     let has_passed = if args.gate.is_set() { violations.is_empty() } else { comparison.is_empty() };
     console::error(&Error::Mismatch(violations));
-    Ok(has_passed)
+    Ok(if has_passed { ExitCode::SUCCESS } else { DIFFERENT.into() })
 }
 
 fn read_sides(args: &Args) -> Result<[Report; 2]> {
@@ -99,7 +86,7 @@ fn read_sides(args: &Args) -> Result<[Report; 2]> {
         return Err(Error::Usage(Diagnostic::new("only one side can be standard input")));
     }
     let (jobs, exemptions) = (Jobs::new(None), Exemptions::new(&[]));
-    let reader = Reader { digests: Digests::All, exemptions: &exemptions, jobs: &jobs };
+    let reader = Reader { depth: Depth::AllDigests, exemptions: &exemptions, jobs: &jobs };
     let mut sides = [saved::read_or_load(&args.old, &reader)?, saved::read_or_load(&args.new, &reader)?];
     sides.iter_mut().for_each(|side| keep_architectures(side, &args.arch));
     Ok(sides)

@@ -148,7 +148,7 @@ impl Arch {
             (Target::Nvidia(code), Target::Nvidia(gpu), Format::Cubin) => code.cubin_runs_on(gpu.number),
             (Target::Nvidia(code), Target::Nvidia(gpu), _) => code.ptx_runs_on(gpu.number),
             (Target::Amd(code), Target::Amd(gpu), _) => code.runs_on(gpu),
-            (Target::Spirv, Target::Amd(_), _) => true,
+            (Target::Spirv, Target::Amd(_) | Target::Spirv, _) => true,
             _ => false,
         }
     }

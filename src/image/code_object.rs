@@ -48,19 +48,22 @@ pub fn arch(elf: &Elf) -> Result<Arch> {
         .ok_or_else(|| elf.damaged(elf::FLAGS_OFFSET, format!("unknown AMDGPU processor {machine:#x}")))
 }
 
-/// `symbols` are those of `elf`.
-pub fn list(elf: &Elf, symbols: Vec<elf::Symbol>, listing: &mut Listing) -> Result<()> {
+pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
     listing.relocatable = elf.is_relocatable();
     let mut companions = Vec::new();
-    for symbol in symbols {
+    for symbol in elf.symbols()? {
         let kind = if symbol.kind == STT_FUNC { SymbolKind::Function } else { SymbolKind::Variable };
         match symbol.place {
-            Place::Undefined if symbol.binding == Binding::Global => listing.undefined.push(symbol.name),
+            Place::Undefined if symbol.binding == Binding::Global => {
+                listing.undefined.push(symbol.name.to_string())
+            }
             Place::Section(section) if symbol.name.ends_with(".kd") || symbol.name.ends_with(".managed") => {
                 companions.push((symbol, section));
             }
             Place::Section(_) | Place::Common if matches!(symbol.kind, STT_FUNC | STT_OBJECT) => {
-                listing.symbols.insert(symbol.name, Symbol::new(kind, symbol.size, symbol.binding));
+                listing
+                    .symbols
+                    .insert(symbol.name.to_string(), Symbol::new(kind, symbol.size, symbol.binding));
             }
             _ => {}
         }
@@ -116,7 +119,7 @@ pub fn uses(elf: &Elf) -> Result<Vec<(String, String)>> {
                 _ => vec![target],
             };
             for user in between(section, relocation.offset, relocation.offset) {
-                uses.extend(used.iter().map(|used| (user.name.clone(), used.name.clone())));
+                uses.extend(used.iter().map(|used| (user.name.to_string(), used.name.to_string())));
             }
         }
     }

@@ -69,38 +69,13 @@ pub fn is_kernel(symbol: &elf::Symbol) -> bool {
     symbol.kind == STT_FUNC && symbol.other & STO_KERNEL != 0
 }
 
-/// `symbols` are those of `elf`.
-pub fn list(elf: &Elf, symbols: Vec<elf::Symbol>, listing: &mut Listing) -> Result<()> {
+pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
     listing.relocatable = elf.is_relocatable();
     listing.is_debug = is_debug(elf);
-    for symbol in symbols {
-        let is_variable = matches!(symbol.kind, STT_OBJECT | STT_CUDA_OBJECT);
-        if !(is_variable || symbol.kind == STT_FUNC) || symbol.other & STO_SPACE == STO_SPACE_SHARED {
-            continue;
-        }
-        let section = match symbol.place {
-            Place::Section(index) => &elf.sections[index].name,
-            Place::Common => ".nv.global",
-            Place::Undefined if symbol.binding == Binding::Global => {
-                listing.undefined.push(symbol.name);
-                continue;
-            }
-            Place::Undefined | Place::Other => continue,
-        };
-        // The other constant banks hold kernel parameters and the compiler's own tables.
-        let is_constant = section == ".nv.constant3";
-        let kind = match is_variable {
-            false if is_kernel(&symbol) => SymbolKind::Kernel,
-            false => SymbolKind::Function,
-            true if !is_constant && !section.starts_with(".nv.global") => continue,
-            true if symbol.other & STO_MANAGED != 0 => SymbolKind::Managed,
-            true => SymbolKind::Variable,
-        };
-        let constant = is_variable.then_some(is_constant);
-        listing
-            .symbols
-            .insert(symbol.name, Symbol { constant, ..Symbol::new(kind, symbol.size, symbol.binding) });
-    }
+    let symbols = elf.symbols()?;
+    listing.undefined = references(&symbols).map(str::to_owned).collect();
+    listing.symbols =
+        symbols.iter().filter_map(|it| Some((it.name.to_string(), definition(elf, it)?))).collect();
     for section in &elf.sections {
         let symbol = section.name.strip_prefix(".nv.info.").and_then(|name| listing.symbols.get_mut(name));
         if let Some(kernel) = symbol.filter(|symbol| symbol.kind == SymbolKind::Kernel) {
@@ -108,6 +83,38 @@ pub fn list(elf: &Elf, symbols: Vec<elf::Symbol>, listing: &mut Listing) -> Resu
         }
     }
     Ok(())
+}
+
+/// Whether this is a function, or a variable outside shared memory.
+fn is_listed(symbol: &elf::Symbol) -> bool {
+    matches!(symbol.kind, STT_FUNC | STT_OBJECT | STT_CUDA_OBJECT)
+        && symbol.other & STO_SPACE != STO_SPACE_SHARED
+}
+
+/// The names of the strong references.
+pub fn references(symbols: &[elf::Symbol]) -> impl Iterator<Item = &str> {
+    let undefined = symbols.iter().filter(|symbol| symbol.place == Place::Undefined && is_listed(symbol));
+    undefined.filter(|symbol| symbol.binding == Binding::Global).map(|symbol| symbol.name.as_str())
+}
+
+/// What a listing says of a symbol, apart from a kernel's arguments.
+pub fn definition(elf: &Elf, symbol: &elf::Symbol) -> Option<Symbol> {
+    let section = match symbol.place {
+        Place::Section(index) if is_listed(symbol) => elf.sections[index].name.as_str(),
+        Place::Common if is_listed(symbol) => ".nv.global",
+        _ => return None,
+    };
+    // The other constant banks hold kernel parameters and the compiler's own tables.
+    let (is_variable, is_constant) = (symbol.kind != STT_FUNC, section == ".nv.constant3");
+    let kind = match is_variable {
+        false if is_kernel(symbol) => SymbolKind::Kernel,
+        false => SymbolKind::Function,
+        true if !is_constant && !section.starts_with(".nv.global") => return None,
+        true if symbol.other & STO_MANAGED != 0 => SymbolKind::Managed,
+        true => SymbolKind::Variable,
+    };
+    let constant = is_variable.then_some(is_constant);
+    Some(Symbol { constant, ..Symbol::new(kind, symbol.size, symbol.binding) })
 }
 
 /// A relocatable cubin in which these variables are managed. That bit is all that ptxas makes of the
@@ -126,7 +133,7 @@ pub fn mark_managed(cubin: &Blob, is_managed: impl Fn(&str) -> bool) -> Result<B
     Ok(Blob::new(cubin.name(), bytes))
 }
 
-fn argument_sizes(info: &Blob) -> Result<Vec<u64>> {
+pub fn argument_sizes(info: &Blob) -> Result<Vec<u64>> {
     let mut arguments = Vec::new();
     for_each_attribute(info, |id, mut value| {
         let (ordinal, size_and_flags) = (value.skip(4).u16(), value.skip(2).u32());

@@ -7,6 +7,7 @@ use crate::support::blob::Blob;
 use crate::support::error::{Error, Result};
 use crate::support::fields::{Fields, lossy_string, until_nul};
 use crate::support::limits;
+use arcstr::{ArcStr, Substr};
 use object::elf::{
     self, FileType, Machine, SectionFlags, SectionType, SymbolInfo, SymbolSection, SymbolType,
 };
@@ -38,7 +39,7 @@ pub struct Elf {
 
 #[derive(Debug)]
 pub struct Section {
-    pub name: String,
+    pub name: Substr,
     pub kind: SectionType,
     pub address: u64,
     pub size: u64,
@@ -53,7 +54,7 @@ pub struct Section {
 
 #[derive(Debug)]
 pub struct Symbol {
-    pub name: String,
+    pub name: Substr,
     pub kind: SymbolType,
     pub binding: Binding,
     pub other: u8,
@@ -294,7 +295,7 @@ impl Section {
     fn parse(bytes: &[u8]) -> Self {
         let mut fields = Fields(bytes);
         Self {
-            name: String::new(),
+            name: Substr::new(),
             name_offset: fields.u32(),
             kind: SectionType(fields.u32()),
             flags: SectionFlags(fields.u64()),
@@ -312,15 +313,20 @@ impl Section {
 struct Strings<'a> {
     table: &'a Blob,
     bytes: Cow<'a, [u8]>,
+    /// If the table is valid text, its names share this copy. A cubin's can be a third of the file.
+    text: Option<ArcStr>,
     allowance: u64,
 }
 
 impl<'a> Strings<'a> {
     fn new(table: &'a Blob) -> Result<Self> {
-        Ok(Self { table, bytes: table.contents()?, allowance: limits::SHARED_NAME_BYTES + 4 * table.len() })
+        let bytes = table.contents()?;
+        let text =
+            str::from_utf8(&bytes).ok().filter(|text| u32::try_from(text.len()).is_ok()).map(ArcStr::from);
+        Ok(Self { table, bytes, text, allowance: limits::SHARED_NAME_BYTES + 4 * table.len() })
     }
 
-    fn get(&mut self, offset: u32) -> Result<String> {
+    fn get(&mut self, offset: u32) -> Result<Substr> {
         let damaged = |cause| self.table.damaged(0, cause);
         let name = self
             .bytes
@@ -330,6 +336,8 @@ impl<'a> Strings<'a> {
         let allowance = self.allowance.checked_sub(name.len() as u64);
         self.allowance =
             allowance.ok_or_else(|| damaged("the names in this string table overlap beyond the limit"))?;
-        Ok(lossy_string(name))
+        let range = offset as usize..offset as usize + name.len();
+        let text = self.text.as_ref().filter(|text| text.is_char_boundary(range.start));
+        Ok(text.map_or_else(|| lossy_string(name).into(), |text| text.substr(range)))
     }
 }

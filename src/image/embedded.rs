@@ -5,15 +5,15 @@ use super::{Container, Elf, FileKind, Image, bundle, elf, fatbin, identify, sear
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use crate::support::fields::tail;
-use aho_corasick::AhoCorasick;
+use aho_corasick::packed::Searcher;
 use std::sync::LazyLock;
 
 const WINDOW_BYTES: u64 = 256 << 10;
 /// A false start may cost a pass over the rest, so the search ends after this many.
 const FALSE_STARTS: usize = 256;
 
-static MAGICS: LazyLock<AhoCorasick> =
-    LazyLock::new(|| searcher([&fatbin::MAGIC, bundle::MAGIC, bundle::COMPRESSED_MAGIC, elf::MAGIC]));
+static MAGICS: LazyLock<Searcher> =
+    LazyLock::new(|| searcher(&[&fatbin::MAGIC, bundle::MAGIC, bundle::COMPRESSED_MAGIC, elf::MAGIC]));
 
 /// Shows `visit` the length and the images of each container, cubin and code object in `data`.
 /// What only starts like one is passed over: programs that handle these formats hold their magic numbers.

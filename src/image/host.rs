@@ -62,13 +62,13 @@ pub fn read_host_object(blob: &Blob) -> Result<HostObject> {
         {
             let section = &elf.sections[index];
             let bytes = elf.symbol_data(section, &symbol)?.head(symbol.size)?.into_owned();
-            object.offload_entries.push((symbol.name.clone(), section.name.clone(), bytes));
+            object.offload_entries.push((symbol.name.to_string(), section.name.to_string(), bytes));
         }
         match (symbol.place, symbol.binding) {
             (_, Binding::Local) => {}
-            (Place::Undefined, Binding::Weak) => object.weakly_undefined.push(symbol.name),
-            (Place::Undefined, Binding::Global) => object.undefined.push(symbol.name),
-            _ => object.defined.push(symbol.name),
+            (Place::Undefined, Binding::Weak) => object.weakly_undefined.push(symbol.name.to_string()),
+            (Place::Undefined, Binding::Global) => object.undefined.push(symbol.name.to_string()),
+            _ => object.defined.push(symbol.name.to_string()),
         }
     }
     Ok(object)

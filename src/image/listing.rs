@@ -1,6 +1,6 @@
 //! What an image defines and needs, as plain data.
 
-use super::{Arch, Elf, Format, Image, code_object, cubin, elf, ptx};
+use super::{Arch, Elf, Format, Image, code_object, cubin, ptx};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 
@@ -71,11 +71,6 @@ impl Listing {
         }
     }
 
-    pub(super) fn add_elf(&mut self, elf: &Elf, symbols: Vec<elf::Symbol>) -> Result<()> {
-        let list = if self.format == Format::Cubin { cubin::list } else { code_object::list };
-        list(elf, symbols, self)
-    }
-
     /// Drops the references that the image itself or the driver satisfies.
     pub(super) fn resolve(&mut self) {
         let is_nvidia = self.format != Format::CodeObject;
@@ -89,11 +84,9 @@ impl Listing {
 pub fn list(image: &Image) -> Result<Listing> {
     let mut listing = Listing::empty(image);
     match image.format {
-        Format::Cubin | Format::CodeObject => {
-            let elf = Elf::parse(&image.contents()?)?;
-            listing.add_elf(&elf, elf.symbols()?)?;
-        }
+        Format::Cubin => cubin::list(&Elf::parse(&image.contents()?)?, &mut listing)?,
         Format::Ptx => ptx::list(&image.contents()?, &mut listing)?,
+        Format::CodeObject => code_object::list(&Elf::parse(&image.contents()?)?, &mut listing)?,
         Format::Ir | Format::Opaque => {}
     }
     listing.resolve();

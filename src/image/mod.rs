@@ -42,6 +42,7 @@ pub use ptx::{DEBUG_OPTIONS as PTX_DEBUG_OPTIONS, Declaration as PtxDeclaration,
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::{Diagnostic, Result};
 use crate::support::{fields, limits};
+use aho_corasick::packed::{self, Searcher};
 use compression::Compressed;
 use std::sync::Arc;
 
@@ -251,12 +252,8 @@ pub fn pack(vendor: Vendor, images: &[Image]) -> Result<Pieces> {
     }
 }
 
-/// Finds any of a few fixed texts in one pass.
-fn searcher(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> aho_corasick::AhoCorasick {
-    // Only this kind of match is searched for with vector instructions.
-    let mut builder = aho_corasick::AhoCorasick::builder();
-    builder
-        .match_kind(aho_corasick::MatchKind::LeftmostFirst)
-        .build(texts)
-        .expect("the texts are few and short")
+/// Finds any of a few fixed texts in one pass, with vector instructions where the processor has them.
+fn searcher(texts: &[impl AsRef<[u8]>]) -> Searcher {
+    let build = |is_scalar| packed::Config::new().only_rabin_karp(is_scalar).builder().extend(texts).build();
+    build(false).or_else(|| build(true)).expect("the texts are few and not empty")
 }

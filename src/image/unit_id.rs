@@ -11,7 +11,7 @@
 //! | nvcc | `_ZN33_INTERNAL_cda74a44_4_u_cu_counter1fEv` | `_ZN9_INTERNAL1fEv` |
 //! | nvcc | `__nv_static_24__cda74a44_4_u_cu_counter__Z1kv` | `_Z1kv` |
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::packed::Searcher;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -29,18 +29,20 @@ const NVCC_STATIC: &str = "__nv_static_";
 /// Less than this after a marker is part of a user's own name.
 const SHORTEST_HASH: usize = 8;
 
-static MARKERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let others = [HIP_UNIT_ID_PREFIX, NVCC_ANONYMOUS, NVCC_INTERNAL, NVCC_STATIC];
-    super::searcher(CLANG_MARKERS.into_iter().chain(others))
-});
+const MARKERS: [&str; 8] = {
+    let [a, b, c, d] = CLANG_MARKERS;
+    [a, b, c, d, HIP_UNIT_ID_PREFIX, NVCC_ANONYMOUS, NVCC_INTERNAL, NVCC_STATIC]
+};
+
+static SEARCHER: LazyLock<Searcher> = LazyLock::new(|| super::searcher(&MARKERS));
 
 /// `text` is a name, or code that holds names.
 pub fn without_unit_ids(text: &[u8]) -> Cow<'_, [u8]> {
     let (mut output, mut copied) = (Vec::new(), 0);
-    for found in MARKERS.find_iter(text) {
-        let Some(start) = found.start().checked_sub(copied) else { continue };
-        let rest = &text[copied..];
-        if let Some((id, replacement)) = locate(rest, start..start + found.len()) {
+    for found in SEARCHER.find_iter(text) {
+        let (marker, rest) = (MARKERS[found.pattern().as_usize()], &text[copied..]);
+        let start = found.start().checked_sub(copied);
+        if let Some((id, replacement)) = start.and_then(|start| locate(rest, marker, start)) {
             output.extend_from_slice(&rest[..id.start]);
             output.extend_from_slice(replacement.as_bytes());
             copied += id.end;
@@ -53,10 +55,11 @@ pub fn without_unit_ids(text: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(output)
 }
 
-/// Where the id around `marker` lies, and what takes its place.
-fn locate(text: &[u8], marker: Range<usize>) -> Option<(Range<usize>, &'static str)> {
+/// Where the id around the marker at `start` lies, and what takes its place.
+fn locate(text: &[u8], kind: &str, start: usize) -> Option<(Range<usize>, &'static str)> {
+    let marker = start..start + kind.len();
     let after = &text[marker.end..];
-    match str::from_utf8(&text[marker.clone()]).ok()? {
+    match kind {
         NVCC_ANONYMOUS => Some((nvcc_namespace(text, marker)?, "12_GLOBAL__N_1")),
         NVCC_INTERNAL => Some((nvcc_namespace(text, marker)?, "9_INTERNAL")),
         NVCC_STATIC => {

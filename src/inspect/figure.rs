@@ -44,7 +44,7 @@ impl Figure {
     }
 
     /// Whether the true figure is unknown, and larger than the one stated.
-    fn is_open_ended(self, symbol: &Symbol) -> bool {
+    pub fn is_open_ended(self, symbol: &Symbol) -> bool {
         symbol.resources.dynamic_stack && self.name() == "stack_size"
     }
 

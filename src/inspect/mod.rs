@@ -23,7 +23,7 @@ mod waste;
 
 use crate::abi::exemptions::Exemptions;
 use crate::image::Arch;
-use crate::image::profile::Digests;
+use crate::image::profile::Depth;
 use crate::support::console;
 use crate::support::error::{Error, Result};
 use crate::support::jobs::Jobs;
@@ -62,11 +62,13 @@ pub fn parse_arch(text: &str) -> Result<Arch, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    args.views.check_page(&args.selection, args.files.iter().chain(&args.baseline).map(PathBuf::as_path))?;
     let (jobs, exemptions) = (Jobs::new(None), Exemptions::new(&args.allow_missing));
-    let reader = |digests| Reader { digests, exemptions: &exemptions, jobs: &jobs };
+    let reader = |depth| Reader { depth, exemptions: &exemptions, jobs: &jobs };
     let baseline =
-        args.baseline.as_ref().map(|path| saved::read_or_load(path, &reader(Digests::None))).transpose()?;
-    let mut report = reader(args.views.digests(&args.selection)).paths(&args.files);
+        args.baseline.as_ref().map(|path| saved::read_or_load(path, &reader(Depth::Symbols))).transpose()?;
+    let least_depth = if args.require_arch.is_empty() { Depth::Resources } else { Depth::Symbols };
+    let mut report = reader(args.views.depth(&args.selection).max(least_depth)).paths(&args.files);
     if report.files.is_empty() && !report.errors.is_empty() {
         return Error::mismatches(report.errors);
     }

@@ -5,6 +5,7 @@ use crate::abi::exemptions::Exemptions;
 use crate::image::unit_id::without_unit_ids;
 use crate::llvm::demangle;
 use crate::support::fields::lossy_string;
+use arcstr::ArcStr;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use std::borrow::Cow;
@@ -14,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_128;
 #[derive(Debug, Deserialize)]
 #[serde(from = "Saved")]
 pub struct Name {
-    symbol: String,
+    symbol: ArcStr,
     /// `None` if the symbol has no unit id.
     without_unit_id: Option<String>,
     identity: Identity,
@@ -34,26 +35,26 @@ struct Saved {
 
 impl From<Saved> for Name {
     fn from(saved: Saved) -> Self {
-        Self::new(saved.name)
+        Self::new(&saved.name)
     }
 }
 
 impl Serialize for Name {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut fields = serializer.serialize_map(Some(2))?;
-        fields.serialize_entry("name", &self.symbol)?;
+        fields.serialize_entry("name", self.symbol())?;
         fields.serialize_entry("demangled", self.demangled())?;
         fields.end()
     }
 }
 
 impl Name {
-    fn new(symbol: String) -> Self {
+    fn new(symbol: &str) -> Self {
         let stripped = without_unit_ids(symbol.as_bytes());
         let identity = Identity(xxh3_128(&stripped));
         let without_unit_id = matches!(stripped, Cow::Owned(_)).then(|| lossy_string(&stripped));
         let (demangled, readable, family) = Default::default();
-        Self { symbol, without_unit_id, identity, demangled, readable, family }
+        Self { symbol: symbol.into(), without_unit_id, identity, demangled, readable, family }
     }
 
     pub fn symbol(&self) -> &str {
@@ -70,8 +71,12 @@ impl Name {
 
     /// Demangled, without a unit id and without a kernel's `void`.
     pub fn readable(&self) -> &str {
-        let text = match &self.without_unit_id {
-            Some(symbol) => self.readable.get_or_init(|| demangle(symbol)),
+        let symbol = self.without_unit_id.as_deref().unwrap_or(&self.symbol);
+        // ptxas makes copies of a function for its callers, and numbers them.
+        let stem = symbol.trim_end_matches(|character: char| character.is_ascii_digit());
+        let text = match stem.strip_suffix('$') {
+            Some(original) => self.readable.get_or_init(|| demangle(original) + &symbol[original.len()..]),
+            None if self.without_unit_id.is_some() => self.readable.get_or_init(|| demangle(symbol)),
             None => self.demangled(),
         };
         text.strip_prefix("void ").unwrap_or(text)
@@ -87,7 +92,10 @@ impl Name {
     }
 
     pub fn is_exempt(&self, exemptions: &Exemptions) -> bool {
-        [&self.symbol].into_iter().chain(&self.without_unit_id).any(|symbol| exemptions.matches(symbol))
+        [self.symbol()]
+            .into_iter()
+            .chain(self.without_unit_id.as_deref())
+            .any(|symbol| exemptions.matches(symbol))
     }
 }
 
@@ -142,12 +150,17 @@ fn list_len(text: &str) -> usize {
 
 /// The names of one file, by symbol.
 #[derive(Default)]
-pub struct Names(Mutex<foldhash::HashMap<String, Arc<Name>>>);
+pub struct Names(Mutex<foldhash::HashMap<ArcStr, Arc<Name>>>);
 
 impl Names {
-    pub fn get(&self, symbol: String) -> Arc<Name> {
+    pub fn get(&self, symbol: &str) -> Arc<Name> {
         let mut names = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        names.entry(symbol).or_insert_with_key(|symbol| Arc::new(Name::new(symbol.clone()))).clone()
+        if let Some(name) = names.get(symbol) {
+            return name.clone();
+        }
+        let name = Arc::new(Name::new(symbol));
+        names.insert(name.symbol.clone(), name.clone());
+        name
     }
 }
 

@@ -4,8 +4,8 @@ use super::name::Names;
 use super::report::{Image, Kind, Symbol};
 use super::text::printable;
 use crate::device;
-use crate::image::profile::{self, Digest, Digests, Profile};
-use crate::image::{self, Format, SymbolKind};
+use crate::image::profile::{self, Definition, Depth, Digest, Profile};
+use crate::image::{self, Format, Listing, SymbolKind};
 use crate::llvm::Ir;
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Result};
@@ -31,7 +31,7 @@ pub struct Handling {
 
 pub struct Queue<'a> {
     names: &'a Names,
-    digests: Digests,
+    depth: Depth,
     jobs: &'a Jobs,
     progress: ProgressBar,
     waiting: Vec<(image::Image, Handling)>,
@@ -41,18 +41,9 @@ pub struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(file: &Blob, names: &'a Names, digests: Digests, jobs: &'a Jobs) -> Self {
+    pub fn new(file: &Blob, names: &'a Names, depth: Depth, jobs: &'a Jobs) -> Self {
         let (waiting, waiting_bytes, images, unreadable) = Default::default();
-        Self {
-            names,
-            digests,
-            jobs,
-            progress: progress_bar(file),
-            waiting,
-            waiting_bytes,
-            images,
-            unreadable,
-        }
+        Self { names, depth, jobs, progress: progress_bar(file), waiting, waiting_bytes, images, unreadable }
     }
 
     /// Returns their places among the results.
@@ -100,56 +91,61 @@ impl<'a> Queue<'a> {
     }
 
     fn read(&self, image: &image::Image, handling: Handling) -> Result<Image> {
-        let Profile { mut listing, mut details, parts } = profile::read(image, self.digests)?;
+        let mut profile = profile::read(image, self.depth)?;
         if image.format == Format::Ir {
-            listing = device::list(image)?;
-            details.unnamed_digest = (self.digests == Digests::All).then(|| ir_digest(image)).transpose()?;
+            let unnamed_digest = (self.depth == Depth::AllDigests).then(|| ir_digest(image)).transpose()?;
+            profile =
+                Profile { parts: profile.parts, unnamed_digest, ..Profile::of_listing(device::list(image)?) };
         }
-        // An initial value would keep the whole image in memory.
-        listing.symbols.values_mut().for_each(|symbol| symbol.initial = None);
-        let (compression, stored_size) = image.storage();
-        let mut read = Image {
-            listing: handling.keeps_listing.then(|| Box::new(listing.clone())),
-            arch: listing.arch,
-            format: listing.format,
-            relocatable: listing.relocatable,
-            compression: compression.map(|method| method.name().to_owned()),
-            stored_size,
-            size: image.size(),
-            kernels: Vec::new(),
-            variables: Vec::new(),
-            functions: Vec::new(),
-            undefined: listing.undefined,
-            parts,
-            unnamed_digest: details.unnamed_digest,
-        };
-        let mut symbols = Vec::from_iter(listing.symbols);
-        symbols.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
-        for (name, symbol) in symbols {
+        let (mut kernels, mut functions, mut variables) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, Definition { symbol, resources, digest, footprint }) in profile.definitions {
             let (kind, list) = match symbol.kind {
-                SymbolKind::Kernel => (Kind::Kernel, &mut read.kernels),
-                SymbolKind::Function => (Kind::Function, &mut read.functions),
-                SymbolKind::Managed => (Kind::Managed, &mut read.variables),
-                SymbolKind::Variable if symbol.constant == Some(true) => {
-                    (Kind::Constant, &mut read.variables)
-                }
-                SymbolKind::Variable => (Kind::Variable, &mut read.variables),
+                SymbolKind::Kernel => (Kind::Kernel, &mut kernels),
+                SymbolKind::Function => (Kind::Function, &mut functions),
+                _ if self.depth == Depth::Resources => continue,
+                SymbolKind::Managed => (Kind::Managed, &mut variables),
+                SymbolKind::Variable if symbol.constant == Some(true) => (Kind::Constant, &mut variables),
+                SymbolKind::Variable => (Kind::Variable, &mut variables),
             };
-            let details = details.of(&name);
+            let name = self.names.get(&name);
+            let image::Symbol { size, binding, arguments, .. } = symbol;
             list.push(Symbol {
-                name: self.names.get(name),
+                name,
                 kind,
-                size: symbol.size,
-                binding: symbol.binding,
-                arguments: symbol.arguments,
-                resources: details.resources,
-                digest: details.digest,
-                footprint: details.footprint,
+                size,
+                binding,
+                arguments,
+                resources,
+                digest,
+                footprint,
                 is_unregistered: false,
             });
         }
-        Ok(read)
+        [&mut kernels, &mut functions, &mut variables].into_iter().for_each(Vec::shrink_to_fit);
+        let (compression, stored_size) = image.storage();
+        Ok(Image {
+            arch: profile.arch,
+            format: image.format,
+            relocatable: profile.relocatable,
+            compression: compression.map(|method| method.name().to_owned()),
+            stored_size,
+            size: image.size(),
+            kernels,
+            variables,
+            functions,
+            undefined: profile.undefined,
+            parts: profile.parts,
+            unnamed_digest: profile.unnamed_digest,
+            listing: handling.keeps_listing.then(|| listing(image)).transpose()?,
+        })
     }
+}
+
+fn listing(image: &image::Image) -> Result<Box<Listing>> {
+    let mut listing = device::list(image)?;
+    // An initial value would keep the whole image in memory.
+    listing.symbols.values_mut().for_each(|symbol| symbol.initial = None);
+    Ok(Box::new(listing))
 }
 
 /// Of the whole module: its functions share numbered attributes and metadata.

@@ -8,13 +8,13 @@ use super::report::{Entry, File, Kind, Module, Report, Role, Unit, VERSION};
 use super::{recheck, text};
 use crate::abi::exemptions::Exemptions;
 use crate::abi::inventory;
-use crate::image::profile::{Digest, Digests};
+use crate::image::profile::{Depth, Digest};
 use crate::support::error::Result;
 use crate::support::jobs::Jobs;
 use std::path::PathBuf;
 
 pub struct Reader<'a> {
-    pub digests: Digests,
+    pub depth: Depth,
     /// From the check of the registrations.
     pub exemptions: &'a Exemptions,
     pub jobs: &'a Jobs,
@@ -53,7 +53,7 @@ impl Reader<'_> {
 
     fn file(&self, Input { blob, on_disk, path }: Input) -> Result<File> {
         let names = Names::default();
-        let mut queue = Queue::new(&blob, &names, self.digests, self.jobs);
+        let mut queue = Queue::new(&blob, &names, self.depth, self.jobs);
         let Gathered { modules, embedded_modules, mut units, device_size, is_linked } =
             gather(&blob, on_disk, &mut queue)?;
         let (images, mut warnings) = queue.finish()?;
@@ -105,7 +105,7 @@ fn host_unit(unit: gather::Unit, names: &Names) -> Unit {
             inventory::Kind::Surface => Kind::Surface,
             inventory::Kind::Texture => Kind::Texture,
         };
-        Entry { name: names.get(entry.name), kind, size: entry.size }
+        Entry { name: names.get(&entry.name), kind, size: entry.size }
     };
     let priority = unit.registration.map(|header| header.priority);
     let is_eager = unit.registration.is_some_and(|header| header.is_eager);

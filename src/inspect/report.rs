@@ -98,7 +98,6 @@ pub struct Image {
     pub compression: Option<String>,
     pub stored_size: u64,
     pub size: u64,
-    /// Each of these three is sorted by name.
     pub kernels: Vec<Symbol>,
     pub variables: Vec<Symbol>,
     #[serde(default)]
@@ -172,6 +171,10 @@ pub struct Target<'a> {
 }
 
 impl Target<'_> {
+    pub fn is_machine_code(self) -> bool {
+        matches!(self.format, Format::Cubin | Format::CodeObject)
+    }
+
     /// Without the role. The format is named where it is not the one that the architecture suggests.
     pub fn name(self) -> String {
         let name = target_name(self.arch, self.format);
@@ -280,8 +283,8 @@ impl Image {
         self.kernels.iter().chain(&self.functions).chain(&self.variables)
     }
 
-    pub fn symbols_mut(&mut self) -> impl Iterator<Item = &mut Symbol> {
-        self.kernels.iter_mut().chain(&mut self.functions).chain(&mut self.variables)
+    pub fn lists_mut(&mut self) -> [&mut Vec<Symbol>; 3] {
+        [&mut self.kernels, &mut self.functions, &mut self.variables]
     }
 
     /// What `size` of its decompressed bytes take in the file, if all compress alike.

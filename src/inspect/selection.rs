@@ -54,7 +54,7 @@ impl Selection {
                 && self.conditions.iter().all(|condition| condition.holds(symbol))
         };
         for image in report.images_mut() {
-            for symbols in [&mut image.kernels, &mut image.functions, &mut image.variables] {
+            for symbols in image.lists_mut() {
                 symbols.retain(is_selected);
             }
         }

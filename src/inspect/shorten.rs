@@ -4,6 +4,7 @@
 //! alike. Each name keeps the words at which it parts from the others, and its function's own name.
 //! What room is left goes to the words around those, and then to its start.
 
+use foldhash::{HashMap, HashSet};
 use std::ops::Range;
 
 const WIDTH: usize = 80;
@@ -18,16 +19,15 @@ pub fn unless<'a>(in_full: bool, names: impl Iterator<Item = &'a str>) -> Vec<St
 
 /// The result is in the order of `names`. One that differs in very many places can exceed the width.
 fn shortened(names: &[&str]) -> Vec<String> {
-    let mut sorted = names.to_vec();
+    let mut sorted = Vec::from_iter(names.iter().copied().collect::<HashSet<_>>());
     sorted.sort_unstable();
-    sorted.dedup();
     let common: Vec<_> = sorted.windows(2).map(|pair| common_len(pair[0], pair[1])).collect();
     let mut partings = vec![Vec::new(); sorted.len()];
     add_partings(common.iter().copied().zip(partings.iter_mut().skip(1)));
     add_partings(common.iter().copied().zip(&mut partings).rev());
-    let short: Vec<_> =
-        sorted.iter().zip(&partings).map(|(name, partings)| shorten(name, partings)).collect();
-    names.iter().map(|name| short[sorted.partition_point(|other| other < name)].clone()).collect()
+    let short: HashMap<_, _> =
+        sorted.into_iter().zip(&partings).map(|(name, partings)| (name, shorten(name, partings))).collect();
+    names.iter().map(|name| short[name].clone()).collect()
 }
 
 fn common_len(one: &str, other: &str) -> usize {
@@ -149,7 +149,7 @@ mod tests {
             let instance = |[a, b, c]: &[String; 3]| format!("lib::detail::reduce<{filler}A<{a}>, {filler}B<{b}>, {filler}C<{c}>>()");
             let names: Vec<_> = choices.iter().map(instance).collect();
             let short = shortened(&names.iter().map(String::as_str).collect::<Vec<_>>());
-            prop_assert_eq!(short.iter().collect::<std::collections::HashSet<_>>().len(), names.len());
+            prop_assert_eq!(short.iter().collect::<HashSet<_>>().len(), names.len());
             prop_assert!(short.iter().all(|name| name.chars().count() <= WIDTH && name.contains("reduce<")));
         }
 

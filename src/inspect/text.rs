@@ -66,7 +66,10 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// A name from a file, made unable to send commands to a terminal.
 pub fn printable(name: &str) -> String {
-    name.replace(char::is_control, "\u{fffd}")
+    // 0xc2 leads the controls beyond ASCII. Without an early exit, the test takes many bytes at a time.
+    let is_suspect =
+        name.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == 0x7f) | (byte == 0xc2));
+    if is_suspect { name.replace(char::is_control, "\u{fffd}") } else { name.to_owned() }
 }
 
 pub fn printable_diagnostic(diagnostic: &Diagnostic) -> Diagnostic {
@@ -106,20 +109,23 @@ pub fn table(
     let titles: Vec<_> =
         columns.iter().map(|&(Column::Left(title) | Column::Right(title))| title.to_owned()).collect();
     let rows = || [&titles[..]].into_iter().chain(rows.iter().map(AsRef::as_ref));
-    let width = |index: usize| rows().map(|row| row[index].chars().count()).fold(0, usize::max);
-    let widths: Vec<_> = (0..columns.len()).map(width).collect();
+    let width = |cell: &str| if cell.is_ascii() { cell.len() } else { cell.chars().count() };
+    let mut widths = vec![0; columns.len()];
+    for row in rows() {
+        widths.iter_mut().zip(row).for_each(|(widest, cell)| *widest = width(cell).max(*widest));
+    }
+    let blanks = " ".repeat(widths.iter().copied().fold(0, usize::max));
     writeln!(output)?;
     let mut line = String::new();
     for row in rows() {
         line.clear();
         for (index, cell) in row.iter().enumerate() {
-            let padding = || std::iter::repeat_n(' ', widths[index] - cell.chars().count());
-            line += "  ";
-            match columns[index] {
-                Column::Left(_) if index + 1 == columns.len() => line += cell,
-                Column::Left(_) => line.extend(cell.chars().chain(padding())),
-                Column::Right(_) => line.extend(padding().chain(cell.chars())),
-            }
+            let padding = &blanks[..widths[index] - width(cell)];
+            line.extend(match columns[index] {
+                Column::Left(_) if index + 1 == columns.len() => ["  ", cell, ""],
+                Column::Left(_) => ["  ", cell, padding],
+                Column::Right(_) => ["  ", padding, cell],
+            });
         }
         writeln!(output, "{}", printable(line.trim_end()))?;
     }

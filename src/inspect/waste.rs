@@ -5,7 +5,6 @@
 use super::breakdown::Row;
 use super::name::{Identity, Name};
 use super::report::{File, Kind, Placed, Role, Symbol};
-use crate::image::Format;
 use crate::image::profile::Digest;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -48,10 +47,7 @@ pub struct Waste {
 
 /// The images in which waste is looked for. Pre-link code repeats the linked code by design.
 fn machine_code(file: &File) -> impl Iterator<Item = Placed<'_>> {
-    file.images().filter(|placed| {
-        placed.target.role != Role::PreLink
-            && matches!(placed.target.format, Format::Cubin | Format::CodeObject)
-    })
+    file.images().filter(|placed| placed.target.role != Role::PreLink && placed.target.is_machine_code())
 }
 
 /// The largest come first.

@@ -88,7 +88,7 @@ fn llvm_help() -> &'static str {
 
 extern "C" fn on_alarm(_: c_int) {
     // SAFETY: `_exit` is signal-safe.
-    unsafe { libc::_exit(crate::support::cleanup::crash_status()) }
+    unsafe { libc::_exit(crate::support::cleanup::failure_status().into()) }
 }
 
 fn stop(reason: &[u8], help: &str) -> ! {

@@ -19,15 +19,16 @@ static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// The crash handler raises this once it has printed its message.
 const CRASHED: i32 = SIGUSR1;
-static CRASH_STATUS: AtomicU8 = AtomicU8::new(1);
+static FAILURE_STATUS: AtomicU8 = AtomicU8::new(1);
 
 /// For a command whose status 1 does not mean an error.
-pub fn set_crash_status(status: u8) {
-    CRASH_STATUS.store(status, Ordering::Relaxed);
+pub fn set_failure_status(status: u8) {
+    FAILURE_STATUS.store(status, Ordering::Relaxed);
 }
 
-pub fn crash_status() -> i32 {
-    CRASH_STATUS.load(Ordering::Relaxed).into()
+/// What an error or a crash ends the process with.
+pub fn failure_status() -> u8 {
+    FAILURE_STATUS.load(Ordering::Relaxed)
 }
 
 fn resources() -> MutexGuard<'static, Resources> {
@@ -128,7 +129,7 @@ fn die(signal: i32) {
     if signal != CRASHED {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    signal_hook::low_level::exit(crash_status())
+    signal_hook::low_level::exit(failure_status().into())
 }
 
 #[cfg(test)]

@@ -50,7 +50,7 @@ pub fn refuse_if_input<'a>(path: &Path, mut inputs: impl Iterator<Item = &'a Pat
     let Some(output) = identity(path).filter(|_| !is_standard_stream(path)) else { return Ok(()) };
     let Some(input) = inputs.find(|input| identity(input) == Some(output)) else { return Ok(()) };
     let message = format!("the output {} would overwrite the input {}", path.display(), input.display());
-    Err(Diagnostic::new(message).help("choose another name with -o").into())
+    Err(Diagnostic::new(message).help("choose another name for the output").into())
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -2,8 +2,9 @@
 
 use super::elf_digest::{Digester, section_of, span};
 use super::parts::footprint;
-use super::{Details, Digest, Resources, SymbolDetails};
-use crate::image::code_object::{field, for_each_kernel};
+use super::{Digest, Profile, Resources};
+use crate::image::Listing;
+use crate::image::code_object::{field, for_each_kernel, list};
 use crate::image::elf::{Elf, Symbol};
 use crate::support::error::Result;
 use object::elf::{SHT_DYNSYM, STT_FUNC};
@@ -26,31 +27,37 @@ const ADDITION_DISTANCE: usize = 10;
 const LITERAL: u32 = 0xff;
 const WIDE_LITERAL: u32 = 0xfe;
 
-pub fn read(elf: &Elf, symbols: &[Symbol], takes_digests: bool) -> Result<Details> {
-    let mut details = Details::default();
+pub fn read(elf: &Elf, mut listing: Listing, takes_digests: bool) -> Result<Profile> {
+    list(elf, &mut listing)?;
+    listing.resolve();
+    let mut profile = Profile::of_listing(listing);
     for_each_kernel(elf, |name, kernel| {
-        details.add(name, SymbolDetails { resources: resources(kernel), ..SymbolDetails::default() });
+        if let Some(definition) = profile.definitions.get_mut(name) {
+            definition.resources = resources(kernel);
+        }
         Some(())
     })?;
+    let symbols = elf.symbols()?;
     let dynamic = elf.sections.iter().position(|section| section.kind == SHT_DYNSYM);
     let dynamic = dynamic.filter(|_| takes_digests).map(|index| elf.symbols_in(index)).transpose()?;
-    let targets = dynamic.as_deref().unwrap_or(symbols);
-    let digester = takes_digests.then(|| Digester::new(elf, symbols, targets)).transpose()?;
-    for symbol in symbols {
-        let Some(section) = section_of(symbol) else { continue };
-        let digest = digester.as_ref().map(|digester| digest(digester, elf, section, symbol)).transpose()?;
-        let footprint = if symbol.name.ends_with(".kd") { 0 } else { footprint(elf, section, symbol) };
+    let targets = dynamic.as_ref().unwrap_or(&symbols);
+    let digester = takes_digests.then(|| Digester::new(elf, &symbols, targets)).transpose()?;
+    for symbol in &symbols {
         // A descriptor is part of its kernel, and an initial value of its managed variable.
         let owner = [".kd", ".managed"].iter().find_map(|suffix| symbol.name.strip_suffix(suffix));
-        details.add(
-            owner.unwrap_or(&symbol.name),
-            SymbolDetails { digest, footprint, ..SymbolDetails::default() },
-        );
+        let definition = profile.definitions.get_mut(owner.unwrap_or(&symbol.name));
+        let Some((definition, section)) = definition.zip(section_of(symbol)) else { continue };
+        let digest = digester.as_ref().map(|digester| digest(digester, elf, section, symbol)).transpose()?;
+        definition.add_part(if is_descriptor(symbol) { 0 } else { footprint(elf, section, symbol) }, digest);
     }
     if let Some(digester) = digester {
-        details.unnamed_digest = digester.unnamed(|_| false, &FILLERS)?;
+        profile.unnamed_digest = digester.unnamed(|_| false, &FILLERS)?;
     }
-    Ok(details)
+    Ok(profile)
+}
+
+fn is_descriptor(symbol: &Symbol) -> bool {
+    symbol.name.ends_with(".kd")
 }
 
 fn resources(kernel: &ValueRef) -> Resources {
@@ -72,7 +79,7 @@ fn resources(kernel: &ValueRef) -> Resources {
 
 fn digest(digester: &Digester, elf: &Elf, section: usize, symbol: &Symbol) -> Result<Digest> {
     let bytes = || digester.bytes(section, span(symbol))?.contents().map(|bytes| bytes.into_owned());
-    if symbol.name.ends_with(".kd") {
+    if is_descriptor(symbol) {
         let mut descriptor = bytes()?;
         descriptor.get_mut(DESCRIPTOR_ENTRY_OFFSET).unwrap_or_default().fill(0);
         return Ok(Digest::of(&descriptor));

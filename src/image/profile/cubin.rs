@@ -2,8 +2,9 @@
 
 use super::elf_digest::{Digester, section_of};
 use super::parts::footprint;
-use super::{Details, Digest, Resources, SymbolDetails};
-use crate::image::cubin::{for_each_attribute, is_kernel};
+use super::{Definition, Digest, Profile, Resources};
+use crate::image::Listing;
+use crate::image::cubin::{argument_sizes, definition, for_each_attribute, is_kernel, references};
 use crate::image::elf::{Elf, Section, Symbol};
 use crate::support::error::Result;
 use crate::support::fields::Fields;
@@ -27,40 +28,49 @@ const OLD_REGISTERS_SHIFT: u32 = 24;
 #[derive(Clone, Default)]
 struct Function {
     resources: Resources,
+    /// The section of its attributes.
+    info: Option<usize>,
     /// The sections of its constant banks, apart from the parameters'.
     literals: Vec<usize>,
 }
 
 /// Whether this function is a copy within another, whose size includes it.
-pub fn is_subroutine(symbol: &Symbol) -> bool {
+fn is_subroutine(symbol: &Symbol) -> bool {
     symbol.kind == STT_FUNC && symbol.value != 0 && !is_kernel(symbol)
 }
 
-pub fn read(elf: &Elf, symbols: &[Symbol], takes_digests: bool) -> Result<Details> {
-    let functions = read_functions(elf, symbols)?;
-    let digester = takes_digests.then(|| Digester::new(elf, symbols, symbols)).transpose()?;
-    let mut details = Details::default();
+/// `listing` is empty. Filling it would copy and hash names that are a good part of the file.
+pub fn read(elf: &Elf, mut listing: Listing, takes_digests: bool) -> Result<Profile> {
+    let symbols = elf.symbols()?;
+    listing.undefined = references(&symbols).map(str::to_owned).collect();
+    listing.resolve();
+    let mut profile = Profile { relocatable: elf.is_relocatable(), ..Profile::of_listing(listing) };
+    profile.definitions.reserve(symbols.iter().filter_map(section_of).count());
+    let functions = read_functions(elf, &symbols)?;
+    let digester = takes_digests.then(|| Digester::new(elf, &symbols, &symbols)).transpose()?;
     for symbol in symbols.iter().filter(|symbol| !is_subroutine(symbol)) {
+        let Some(listed) = definition(elf, symbol) else { continue };
+        let definition = profile.definitions.entry(symbol.name.clone()).or_insert(Definition::new(listed));
         let Some(section) = section_of(symbol) else { continue };
         let function = &functions[section];
-        let mut new =
-            SymbolDetails { footprint: footprint(elf, section, symbol), ..SymbolDetails::default() };
         if symbol.kind == STT_FUNC {
-            new.resources = with_defaults(function.resources, symbol, &elf.sections[section]);
+            let resources = with_defaults(function.resources, symbol, &elf.sections[section]);
+            definition.resources = definition.resources.max(resources);
         }
-        if let Some(digester) = &digester {
+        if let Some(info) = function.info.filter(|_| is_kernel(symbol)) {
+            definition.symbol.arguments = Some(argument_sizes(&elf.data(&elf.sections[info])?)?);
+        }
+        let digest = digester.as_ref().map(|digester| {
             let add_bank =
                 |digest: Digest, &bank| digester.section(bank).map(|bank| digest.then_digest(bank));
-            new.digest =
-                Some(function.literals.iter().try_fold(digester.symbol(section, symbol)?, add_bank)?);
-        }
-        details.add(&symbol.name, new);
+            function.literals.iter().try_fold(digester.symbol(section, symbol)?, add_bank)
+        });
+        definition.add_part(footprint(elf, section, symbol), digest.transpose()?);
     }
     if let Some(digester) = digester {
-        let is_owned = |index: usize| is_own_bank(&elf.sections[index]);
-        details.unnamed_digest = digester.unnamed(is_owned, &[])?;
+        profile.unnamed_digest = digester.unnamed(|index| is_own_bank(&elf.sections[index]), &[])?;
     }
-    Ok(details)
+    Ok(profile)
 }
 
 /// A cubin leaves out the figures that are zero. Most make sense only for a kernel.
@@ -99,6 +109,7 @@ fn read_functions(elf: &Elf, symbols: &[Symbol]) -> Result<Vec<Function>> {
         let Some(function) = functions.get_mut(section.info as usize) else { continue };
         let (resources, size) = (&mut function.resources, u32::try_from(section.size).unwrap_or(u32::MAX));
         if section.name.starts_with(".nv.info.") {
+            function.info = Some(index);
             for_each_attribute(&elf.data(section)?, |id, value| read_own_attribute(id, value, resources))?;
         } else if section.name.starts_with(".nv.shared.") {
             resources.shared_size = Some(size);

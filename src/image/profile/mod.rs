@@ -13,100 +13,103 @@ pub use digest::Digest;
 pub use parts::{Part, Parts};
 pub use resources::{Resource, Resources};
 
-use super::{Elf, Format, Image, Listing, SymbolKind};
+use super::{Arch, Elf, Format, Image, Listing, Symbol, SymbolKind};
 use crate::support::error::Result;
+use arcstr::Substr;
+use indexmap::IndexMap;
 
-/// Which digests to take. They are much of the work, and PTX's are the slowest.
+/// How much to find out. Each step includes those before it, and takes longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Digests {
-    None,
-    MachineCode,
-    All,
-}
-
-#[derive(Debug)]
-pub struct Profile {
-    /// Without the subroutines that ptxas puts within a kernel.
-    pub listing: Listing,
-    pub details: Details,
-    pub parts: Parts,
+pub enum Depth {
+    /// Only functions in machine code have them, so PTX is not read.
+    Resources,
+    Symbols,
+    MachineCodeDigests,
+    AllDigests,
 }
 
 #[derive(Debug, Default)]
-pub struct Details {
-    symbols: foldhash::HashMap<String, SymbolDetails>,
+pub struct Profile {
+    pub arch: Option<Arch>,
+    pub relocatable: bool,
+    /// A listing's symbols, without the subroutines that ptxas puts within a kernel.
+    pub definitions: IndexMap<Substr, Definition, foldhash::fast::RandomState>,
+    pub undefined: Vec<String>,
+    pub parts: Parts,
     /// Of the code and data that belong to no symbol, if there are any.
     pub unnamed_digest: Option<Digest>,
 }
 
-/// After a device link, several units' statics may have one name. They count as one symbol.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SymbolDetails {
+#[derive(Debug)]
+pub struct Definition {
+    pub symbol: Symbol,
     pub resources: Resources,
     pub digest: Option<Digest>,
     /// The bytes of the image that it takes: none for a variable that starts as zeros.
     pub footprint: u64,
 }
 
-impl Details {
-    pub fn of(&self, name: &str) -> SymbolDetails {
-        self.symbols.get(name).copied().unwrap_or_default()
+impl Definition {
+    fn new(symbol: Symbol) -> Self {
+        // An initial value would keep the whole image in memory.
+        let symbol = Symbol { initial: None, ..symbol };
+        Self { symbol, resources: Resources::default(), digest: None, footprint: 0 }
     }
 
-    fn add(&mut self, name: &str, new: SymbolDetails) {
-        let merge = |old: &mut SymbolDetails| {
-            old.resources = old.resources.max(new.resources);
-            old.digest = Digest::join(old.digest, new.digest);
-            old.footprint = old.footprint.saturating_add(new.footprint);
-        };
-        self.symbols.entry(name.to_owned()).and_modify(merge).or_insert(new);
+    /// After a device link, several units' statics may have one name. They count as one symbol.
+    fn add_part(&mut self, footprint: u64, digest: Option<Digest>) {
+        self.footprint = self.footprint.saturating_add(footprint);
+        self.digest = Digest::join(self.digest, digest);
+    }
+}
+
+impl Profile {
+    /// With no more than the listing knows.
+    pub fn of_listing(listing: Listing) -> Self {
+        let mut symbols = Vec::from_iter(listing.symbols);
+        symbols.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        Self {
+            arch: listing.arch,
+            relocatable: listing.relocatable,
+            definitions: symbols
+                .into_iter()
+                .map(|(name, symbol)| (name.into(), Definition::new(symbol)))
+                .collect(),
+            undefined: listing.undefined,
+            ..Self::default()
+        }
     }
 }
 
 /// IR needs LLVM, so like opaque code it has no symbols here.
-pub fn read(image: &Image, digests: Digests) -> Result<Profile> {
-    let (mut listing, mut details) = (Listing::empty(image), Details::default());
-    let whole = |part| Parts::whole(part, image.size());
-    let parts = match image.format {
-        Format::Cubin | Format::CodeObject => return read_elf(image, digests >= Digests::MachineCode),
-        Format::Ptx => {
-            details = ptx::read(&image.contents()?, &mut listing, digests == Digests::All)?;
-            whole(Part::Ptx)
-        }
-        Format::Ir => whole(Part::Ir),
+pub fn read(image: &Image, depth: Depth) -> Result<Profile> {
+    let empty = || Profile::of_listing(Listing::empty(image));
+    let (profile, part) = match image.format {
+        Format::Cubin | Format::CodeObject => return read_elf(image, depth >= Depth::MachineCodeDigests),
+        Format::Ptx if depth == Depth::Resources => (empty(), Part::Ptx),
+        Format::Ptx => (ptx::read(image, depth == Depth::AllDigests)?, Part::Ptx),
+        Format::Ir => (empty(), Part::Ir),
         Format::Opaque => {
-            if digests == Digests::All {
-                details.unnamed_digest = Some(Digest::of_padded(&image.contents()?)?);
-            }
-            whole(Part::Opaque)
+            let digest = (depth == Depth::AllDigests).then(|| Digest::of_padded(&image.contents()?));
+            (Profile { unnamed_digest: digest.transpose()?, ..empty() }, Part::Opaque)
         }
     };
-    listing.resolve();
-    Ok(Profile { listing, details, parts })
+    Ok(Profile { parts: Parts::whole(part, image.size()), ..profile })
 }
 
 fn read_elf(image: &Image, takes_digests: bool) -> Result<Profile> {
     let elf = Elf::parse(&image.contents()?)?;
-    let mut symbols = elf.symbols()?;
-    let details = if image.format == Format::Cubin {
-        let details = cubin::read(&elf, &symbols, takes_digests)?;
-        symbols.retain(|symbol| !cubin::is_subroutine(symbol));
-        details
-    } else {
-        code_object::read(&elf, &symbols, takes_digests)?
-    };
-    let mut listing = Listing::empty(image);
-    listing.add_elf(&elf, symbols)?;
-    listing.resolve();
-    let code = listing.symbols.iter_mut().filter_map(|(name, symbol)| {
-        let part = match symbol.kind {
-            SymbolKind::Kernel => Part::Kernels,
-            SymbolKind::Function => Part::Functions,
+    let read = if image.format == Format::Cubin { cubin::read } else { code_object::read };
+    let mut profile = read(&elf, Listing::empty(image), takes_digests)?;
+    let code = profile.definitions.values_mut().filter_map(|definition| {
+        let part = match definition.symbol.kind {
+            SymbolKind::Kernel => Part::KernelCode,
+            SymbolKind::Function => Part::FunctionCode,
             SymbolKind::Variable | SymbolKind::Managed => return None,
         };
-        symbol.size = details.of(name).footprint;
-        Some((part, symbol.size))
+        definition.symbol.size = definition.footprint;
+        Some((part, definition.footprint))
     });
-    let parts = Parts::of_elf(&elf, image.size(), code);
-    Ok(Profile { listing, details, parts })
+    profile.parts = Parts::of_elf(&elf, image.size(), code);
+    Ok(profile)
 }

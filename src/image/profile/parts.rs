@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
-    Kernels,
-    Functions,
+    KernelCode,
+    FunctionCode,
     /// Padding between functions, and functions whose symbols were stripped.
     OtherCode,
     /// From sm_100 on, a second form of the code, which the driver can finish for another GPU.
@@ -33,8 +33,8 @@ pub struct Parts(pub BTreeMap<Part, u64>);
 impl Part {
     pub fn description(self) -> &'static str {
         match self {
-            Self::Kernels => "kernels",
-            Self::Functions => "device functions",
+            Self::KernelCode => "kernels",
+            Self::FunctionCode => "device functions",
             Self::OtherCode => "padding and unnamed code",
             Self::Mercury => "Mercury code",
             Self::Constants => "constants and parameters",

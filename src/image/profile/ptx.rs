@@ -1,12 +1,13 @@
 //! PTX's launch bounds and digests. Registers and stack are not known until it is compiled.
 
-use super::{Details, Digest, Resources, SymbolDetails};
-use crate::image::ptx::{Definition, Header, Lexer, for_each_definition, integer};
+use super::{Definition, Digest, Profile, Resources};
+use crate::image::ptx::{self, Header, Lexer, for_each_definition, integer};
 use crate::image::unit_id::without_unit_ids;
-use crate::image::{Listing, SymbolKind, searcher};
+use crate::image::{Image, Listing, SymbolKind, searcher};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
-use aho_corasick::AhoCorasick;
+use aho_corasick::packed::Searcher;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 /// The rest of the line is not code.
@@ -15,38 +16,47 @@ const REMARKS: [&str; 3] = ["//", ".loc\t", ".loc "];
 const NUMBERED: [&str; 7] =
     ["$L__BB", "$L__tmp", "$L__func_begin", "$L__func_end", "$L_brx_", "__local_depot", "prototype_"];
 
-static NOISE: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(REMARKS.into_iter().chain(NUMBERED)));
+static NOISE: LazyLock<Searcher> = LazyLock::new(|| searcher(&[&REMARKS[..], &NUMBERED].concat()));
 
-pub fn read(blob: &Blob, listing: &mut Listing, takes_digests: bool) -> Result<Details> {
-    let mut details = Details::default();
+pub fn read(image: &Image, takes_digests: bool) -> Result<Profile> {
+    let (blob, mut listing) = (image.contents()?, Listing::empty(image));
+    let mut definitions = Profile::default().definitions;
     // The statements, of which one may define several variables.
-    let mut statements: Vec<(std::ops::Range<usize>, Option<Digest>)> = Vec::new();
-    for_each_definition(blob, listing, |definition| {
-        let Definition { name, symbol, text, offset } = definition;
-        let mut new = SymbolDetails::default();
+    let mut statements: Vec<(Range<usize>, Option<Digest>)> = Vec::new();
+    for_each_definition(&blob, &mut listing, |ptx::Definition { name, symbol, text, offset }| {
+        let mut definition = Definition::new(symbol.clone());
         if statements.last().is_none_or(|(last, _)| last.start != offset) {
-            new.footprint = text.len() as u64;
+            definition.footprint = text.len() as u64;
             statements.push((offset..offset + text.len(), takes_digests.then(|| digest(text))));
         }
-        new.digest = statements.last().and_then(|&(_, digest)| digest);
+        definition.digest = statements.last().and_then(|&(_, digest)| digest);
         if symbol.kind == SymbolKind::Kernel {
-            new.resources = launch_bounds(&text[..text.len() - symbol.size as usize]);
+            definition.resources = launch_bounds(&text[..text.len() - symbol.size as usize]);
         }
-        details.add(name, new);
+        definitions.insert(name.into(), definition);
     })?;
-    if takes_digests {
-        let (major, minor) = Header::read(blob)?.version;
-        details.unnamed_digest = Some(Digest::default().then_number(major.into()).then_number(minor.into()));
-        let (text, mut start) = (blob.contents()?, 0);
-        for next in
-            statements.into_iter().map(|(range, _)| range).chain(std::iter::once(text.len()..text.len()))
-        {
-            details.unnamed_digest =
-                Digest::join(details.unnamed_digest, shared_variables(&text[start..next.start]));
-            start = next.end;
-        }
+    listing.resolve();
+    let statements = statements.into_iter().map(|(range, _)| range);
+    let unnamed_digest = takes_digests.then(|| unnamed_digest(&blob, statements)).transpose()?.flatten();
+    Ok(Profile {
+        arch: listing.arch,
+        definitions,
+        undefined: listing.undefined,
+        unnamed_digest,
+        ..Profile::default()
+    })
+}
+
+/// Of the version, which decides what driver it needs, and of what lies between the `definitions`.
+fn unnamed_digest(blob: &Blob, definitions: impl Iterator<Item = Range<usize>>) -> Result<Option<Digest>> {
+    let (major, minor) = Header::read(blob)?.version;
+    let mut total = Some(Digest::default().then_number(major.into()).then_number(minor.into()));
+    let (text, mut start) = (blob.contents()?, 0);
+    for next in definitions.chain(std::iter::once(text.len()..text.len())) {
+        total = Digest::join(total, shared_variables(&text[start..next.start]));
+        start = next.end;
     }
-    Ok(details)
+    Ok(total)
 }
 
 /// `head` is a kernel up to its body.

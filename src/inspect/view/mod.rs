@@ -1,5 +1,6 @@
 //! The ways to present a report, and the options that choose among them.
 
+mod html;
 mod resources;
 mod sizes;
 mod summary;
@@ -11,9 +12,11 @@ use super::report::{File, Report};
 use super::selection::Selection;
 use super::text::{self, count, printable};
 use super::{shorten, waste};
-use crate::image::profile::Digests;
-use crate::support::error::Result;
+use crate::image::profile::Depth;
+use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::output;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 /// More names than this would bury the files that matter.
 const SKIPPED_NAMES: usize = 3;
@@ -53,6 +56,10 @@ pub struct Views {
     /// Print everything as JSON
     #[arg(long, conflicts_with_all = ["sort", "top"])]
     json: bool,
+
+    /// Also write one self-contained page, with a treemap and a table of the kernels
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 /// How much of a table to show.
@@ -69,13 +76,15 @@ impl Extent {
 }
 
 impl Views {
-    pub fn digests(&self, selection: &Selection) -> Digests {
+    pub fn depth(&self, selection: &Selection) -> Depth {
         if self.json {
-            Digests::All
+            Depth::AllDigests
         } else if self.waste || self.shows_summary(selection) {
-            Digests::MachineCode
+            Depth::MachineCodeDigests
+        } else if self.html.is_some() || self.shows_symbols(selection) || !self.by.is_empty() {
+            Depth::Symbols
         } else {
-            Digests::None
+            Depth::Resources
         }
     }
 
@@ -100,7 +109,28 @@ impl Views {
         Extent { rows, has_full_names: self.full_names }
     }
 
+    /// Refuses a page that would take the place of an input or of other output.
+    pub fn check_page<'a>(
+        &self,
+        selection: &Selection,
+        inputs: impl Iterator<Item = &'a Path>,
+    ) -> Result<()> {
+        let Some(page) = &self.html else { return Ok(()) };
+        if output::is_standard_stream(page) && (self.json || self.list || self.shows_tables(selection)) {
+            return Err(Error::Usage(Diagnostic::new(
+                "with --html -, nothing else can go to standard output",
+            )));
+        }
+        output::refuse_if_input(page, inputs)
+    }
+
     pub fn show(&self, report: &mut Report, selection: &Selection) -> Result<()> {
+        if let Some(page) = &self.html {
+            html::write(page, report, self.full_names)?;
+            if output::is_standard_stream(page) {
+                return Ok(());
+            }
+        }
         if self.json {
             return text::print(|output| write_json(output, report));
         }
@@ -144,6 +174,12 @@ fn write_json(output: &mut impl Write, report: &mut Report) -> io::Result<()> {
         let kinds = [By::Arch, By::Module, By::Section, By::Family];
         file.breakdown = kinds.into_iter().map(|by| (by, breakdown::rows(file, by))).collect();
         file.waste = waste::find(file);
+    }
+    for image in report.images_mut() {
+        image
+            .lists_mut()
+            .into_iter()
+            .for_each(|list| list.sort_by(|one, other| one.name.symbol().cmp(other.name.symbol())));
     }
     serde_json::to_writer(&mut *output, report)?;
     writeln!(output)

@@ -1,7 +1,6 @@
-//! The table of resources: a line for each kernel in each image.
+//! The table of resources: a line for each kernel in each image of machine code.
 
 use super::Extent;
-use crate::image::Format;
 use crate::inspect::figure::Figure;
 use crate::inspect::report::{File, Placed, Symbol};
 use crate::inspect::text::Column::{Left, Right};
@@ -17,17 +16,17 @@ pub fn write(
     extent: Extent,
 ) -> io::Result<()> {
     let mut rows: Vec<(Placed, &Symbol)> = Vec::new();
-    for placed in file.images() {
+    for placed in file.images().filter(|placed| placed.target.is_machine_code()) {
         let functions = placed.image.functions.iter().filter(|_| has_functions);
         rows.extend(placed.image.kernels.iter().chain(functions).map(|symbol| (placed, symbol)));
     }
     if rows.is_empty() {
-        return writeln!(output, "\nThere are no such kernels.");
+        return writeln!(
+            output,
+            "\nThere are no such kernels in machine code. PTX and IR get their resources when they are compiled."
+        );
     }
-    // PTX has few figures, and its size is that of text.
-    rows.sort_by_cached_key(|(placed, symbol)| {
-        (placed.target.format == Format::Ptx, Reverse(order.rank(symbol)))
-    });
+    rows.sort_by_cached_key(|(_, symbol)| Reverse(order.rank(symbol)));
     let hidden = rows.len().saturating_sub(extent.rows);
     rows.truncate(extent.rows);
 

@@ -1,7 +1,7 @@
 //! The default view: one screen for a file.
 
 use super::{Extent, sizes};
-use crate::inspect::breakdown::{self, By};
+use crate::inspect::breakdown::{self, By, Row};
 use crate::inspect::report::{File, Image, Kind, Placed, Role, Symbol, Unit};
 use crate::inspect::text::Column::{Left, Right};
 use crate::inspect::text::{bytes, count, format_name, printable, share, table, target_name};
@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 /// Of the largest families, and of the largest functions.
-pub const ROWS: usize = 5;
+pub const ROWS: usize = 4;
 
 pub fn write(output: &mut impl Write, file: &File, extent: Extent) -> io::Result<()> {
     write_heading(output, file)?;
@@ -21,6 +21,7 @@ pub fn write(output: &mut impl Write, file: &File, extent: Extent) -> io::Result
         write_targets(output, file)?;
         write_families(output, file, extent)?;
         write_largest(output, file, extent)?;
+        write_contents(output, file)?;
         write_waste(output, file)?;
     }
     write_host_units(output, file)
@@ -108,9 +109,19 @@ fn write_targets(output: &mut impl Write, file: &File) -> io::Result<()> {
     table(output, columns, &rows)
 }
 
+/// Pre-link code repeats the linked code, so it is among the largest things only where there is no other.
+fn counts_role(file: &File) -> impl Fn(Role) -> bool {
+    let is_linked = file.images().any(|placed| placed.target.role != Role::PreLink);
+    move |role| !is_linked || role != Role::PreLink
+}
+
+fn largest_rows(file: &File, by: By) -> Vec<Row> {
+    let counts = counts_role(file);
+    breakdown::rows(file, by).into_iter().filter(|row| row.role.is_some_and(&counts)).collect()
+}
+
 fn write_families(output: &mut impl Write, file: &File, extent: Extent) -> io::Result<()> {
-    let mut families = breakdown::rows(file, By::Family);
-    families.retain(|row| row.role.is_some());
+    let mut families = largest_rows(file, By::Family);
     // A short list would only repeat the largest functions.
     if families.len() <= ROWS && families.iter().all(|row| row.count == 1) {
         return Ok(());
@@ -121,17 +132,17 @@ fn write_families(output: &mut impl Write, file: &File, extent: Extent) -> io::R
 
 /// Each counts once, at its largest machine code; PTX text only where there is no other.
 fn write_largest(output: &mut impl Write, file: &File, extent: Extent) -> io::Result<()> {
-    let mut largest = HashMap::default();
-    for placed in file.images() {
+    let (mut largest, counts) = (HashMap::default(), counts_role(file));
+    for placed in file.images().filter(|placed| counts(placed.target.role)) {
         let (image, target) = (placed.image, placed.target);
         for symbol in image.kernels.iter().chain(&image.functions).filter(|symbol| symbol.size > 0) {
-            let candidate = (Reverse(target.role), Reverse(target.format), symbol.size, target);
+            let candidate = (Reverse(target.format), symbol.size, target);
             let (best, _) = largest.entry(symbol.name.identity()).or_insert((candidate, &symbol.name));
             *best = candidate.max(*best);
         }
     }
     let mut largest: Vec<_> =
-        largest.into_values().map(|((_, _, size, target), name)| (size, target, name)).collect();
+        largest.into_values().map(|((_, size, target), name)| (size, target, name)).collect();
     largest.sort_unstable_by_key(|&(size, _, name)| (Reverse(size), name.symbol()));
     largest.truncate(extent.rows);
     let names = extent.names(largest.iter().map(|(_, _, name)| name.readable()));
@@ -141,11 +152,19 @@ fn write_largest(output: &mut impl Write, file: &File, extent: Extent) -> io::Re
     table(output, columns, &rows.collect::<Vec<_>>())
 }
 
+fn write_contents(output: &mut impl Write, file: &File) -> io::Result<()> {
+    let largest = largest_rows(file, By::Section).into_iter().take(ROWS);
+    let largest: Vec<_> = largest
+        .map(|row| format!("{} {}{}", bytes(row.stored_size), row.name, row.role.map_or("", Role::suffix)))
+        .collect();
+    writeln!(output, "\n  contents: {}", largest.join("; "))
+}
+
 fn write_waste(output: &mut impl Write, file: &File) -> io::Result<()> {
     let totals = waste::totals(&waste::find(file));
     let totals: Vec<_> =
         totals.iter().map(|total| format!("{} {}", bytes(total.stored_size), total.name)).collect();
-    if totals.is_empty() { Ok(()) } else { writeln!(output, "\n  waste, as stored: {}", totals.join("; ")) }
+    if totals.is_empty() { Ok(()) } else { writeln!(output, "  waste: {}", totals.join("; ")) }
 }
 
 /// One row for all units that register alike.

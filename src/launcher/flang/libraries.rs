@@ -59,5 +59,8 @@ fn is_cudart(argument: &str) -> bool {
 fn undefined_symbols(input: &LinkInput) -> Vec<String> {
     let objects = input.objects().unwrap_or_default();
     let symbols = objects.iter().filter_map(|object| Elf::parse(object).ok()?.symbols().ok()).flatten();
-    symbols.filter(|symbol| matches!(symbol.place, Place::Undefined)).map(|symbol| symbol.name).collect()
+    symbols
+        .filter(|symbol| matches!(symbol.place, Place::Undefined))
+        .map(|symbol| symbol.name.to_string())
+        .collect()
 }
