@@ -48,6 +48,7 @@ pub use repack::{pack, repack, split_containers};
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Result};
 use crate::support::{fields, limits};
+use aho_corasick::packed::{self, Searcher};
 use compression::Compressed;
 use std::sync::Arc;
 
@@ -259,12 +260,8 @@ fn check_count(blob: &Blob, offset: u64, count: u64, what: &str) -> Result<()> {
     Err(blob.damaged(offset, format!("more {what} than the limit of {}", limits::CONTAINER_ENTRIES)))
 }
 
-/// Finds any of a few fixed texts in one pass.
-fn searcher(texts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> aho_corasick::AhoCorasick {
-    // Only this kind of match is searched for with vector instructions.
-    let mut builder = aho_corasick::AhoCorasick::builder();
-    builder
-        .match_kind(aho_corasick::MatchKind::LeftmostFirst)
-        .build(texts)
-        .expect("the texts are few and short")
+/// Finds any of a few fixed texts in one pass, with vector instructions where the processor has them.
+fn searcher(texts: &[impl AsRef<[u8]>]) -> Searcher {
+    let build = |is_scalar| packed::Config::new().only_rabin_karp(is_scalar).builder().extend(texts).build();
+    build(false).or_else(|| build(true)).expect("the texts are few and not empty")
 }
