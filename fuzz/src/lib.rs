@@ -9,8 +9,10 @@ mod image;
 #[path = "../../src/support"]
 mod support {
     pub mod blob;
+    pub mod cleanup;
     pub mod error;
     pub mod fields;
+    pub mod jobs;
     pub mod limits;
 }
 
@@ -50,7 +52,7 @@ fn use_images(images: &[Image]) -> Result<()> {
     }
     let vendor =
         images.first().and_then(|image| image.arch.as_ref()).map_or(Vendor::Amd, |arch| arch.vendor());
-    let packed = Blob::new(NAME, image::pack(vendor, images)?.to_vec()?);
+    let packed = Blob::new(NAME, image::pack(vendor, images, None)?.to_vec()?);
     if vendor == Vendor::Nvidia {
         assert_eq!(image::read_images(&packed).expect("a packed fatbin is valid").len(), images.len());
     }

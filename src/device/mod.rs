@@ -193,7 +193,7 @@ pub fn link_into_image(
 }
 
 fn pack(vendor: Vendor, images: Vec<ListedImage>, level: Option<i32>, jobs: &Jobs) -> Result<Prepared> {
-    let compressor = level.map(|level| Compressor { level, jobs });
+    let compressor = level.map(|level| Compressor::new(level, jobs));
     let (images, catalogue): (Vec<_>, Vec<_>) =
         images.into_iter().map(|listed| (listed.image, listed.listing)).unzip();
     Ok(Prepared {
@@ -226,7 +226,7 @@ fn carry(toolchain: &dyn Toolchain, images: Vec<ListedImage>, tools: &Tools<'_>)
         images.iter().map(|listed| listed.image.clone()).partition(stays_loose);
     let mut contents = loose.iter().map(|image| Ok(image.contents()?.into())).collect::<Result<Vec<_>>>()?;
     if !packed.is_empty() {
-        let compressor = tools.options.compression.map(|level| Compressor { level, jobs: tools.jobs });
+        let compressor = tools.options.compression.map(|level| Compressor::new(level, tools.jobs));
         contents.push(image::pack(vendor, &packed, compressor.as_ref())?);
     }
     Ok(Prepared {

@@ -10,8 +10,9 @@ const BYTES_PER_THREAD: u64 = 32 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Compressor<'a> {
-    pub level: i32,
-    pub jobs: &'a Jobs,
+    pub(super) jobs: &'a Jobs,
+    level: i32,
+    progress: &'a (dyn Fn(u64) + Sync),
 }
 
 /// How far back to look for repeated bytes.
@@ -22,7 +23,16 @@ pub(super) enum Reach {
     Far,
 }
 
-impl Compressor<'_> {
+impl<'a> Compressor<'a> {
+    pub fn new(level: i32, jobs: &'a Jobs) -> Self {
+        Self { jobs, level, progress: &|_| {} }
+    }
+
+    /// `progress` is told of the bytes that go in.
+    pub fn reporting_to(self, progress: &'a (dyn Fn(u64) + Sync)) -> Self {
+        Self { progress, ..self }
+    }
+
     /// One frame that states its size, as the runtimes expect.
     pub(super) fn compress(&self, contents: &Pieces, reach: Reach) -> Result<Blob> {
         let failed = || Error::io("compress", "the device code");
@@ -31,7 +41,9 @@ impl Compressor<'_> {
         let threads = if most_threads < 2 { 0 } else { 1 + helpers.len() as u32 };
         let mut encoder = self.encoder(contents.len(), reach, threads).map_err(failed())?;
         for chunk in contents.chunks() {
-            encoder.write_all(&chunk?).map_err(failed())?;
+            let chunk = chunk?;
+            encoder.write_all(&chunk).map_err(failed())?;
+            (self.progress)(chunk.len() as u64);
         }
         let mut stream = encoder.finish().map_err(failed())?;
         stream.shrink_to_fit();
@@ -64,8 +76,13 @@ mod tests {
             contents.push(block.clone());
         }
         let [one, four] = [1, 4].map(|cores| {
-            let compressor = Compressor { level: 1, jobs: &Jobs::new(NonZeroUsize::new(cores)) };
-            compressor.compress(&contents, Reach::Far).unwrap().contents().unwrap().into_owned()
+            let jobs = Jobs::new(NonZeroUsize::new(cores));
+            Compressor::new(1, &jobs)
+                .compress(&contents, Reach::Far)
+                .unwrap()
+                .contents()
+                .unwrap()
+                .into_owned()
         });
         assert!(one == four);
         assert!(zstd::decode_all(&one[..]).unwrap() == contents.to_vec().unwrap());

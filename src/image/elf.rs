@@ -239,7 +239,7 @@ impl Elf {
                 _ => Binding::Weak,
             };
             Ok(Symbol {
-                name: String::new(),
+                name: Default::default(),
                 name_offset,
                 kind: info.st_type(),
                 binding,

@@ -256,7 +256,8 @@ proptest! {
             Vendor::Amd => bitcode(Some("gfx90a"), body.as_bytes()),
         };
         let (images, kept): (Vec<_>, Vec<_>) = entries.iter().map(|(body, is_kept)| (image(body), is_kept)).unzip();
-        let compressor = &Compressor { level: 1, jobs: &Jobs::new(None) };
+        let jobs = Jobs::new(None);
+        let compressor = &Compressor::new(1, &jobs);
         let stored = blob(pack(vendor, &images, was_compressed.then_some(compressor)).unwrap().to_vec().unwrap());
         let repacked = blob(repack(&stored, &kept, compressor, recompress).unwrap().to_vec().unwrap());
         let expected: Vec<_> = entries.iter().filter(|(_, is_kept)| *is_kept).map(|(body, _)| image(body)).collect();

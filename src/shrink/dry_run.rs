@@ -21,12 +21,8 @@ pub fn table(work: &Work<'_>, asked: &Choices) -> Result<(String, Vec<Diagnostic
         }
         // The last row is the one that asks for the most.
         warnings = report::left_undone(work.input.name(), work.file, &plan, &choices);
-        rows.push([
-            bytes(after),
-            bytes(before.saturating_sub(after)),
-            report::saving(before, after),
-            options,
-        ]);
+        let saved = before.saturating_sub(after);
+        rows.push([bytes(after), bytes(saved), report::saving(before, after), options]);
     }
     let mut table = format!("{}: {}\n", printable(work.input.name()), bytes(before)).into_bytes();
     let columns = [Column::Right("size"), Column::Right("saves"), Column::Right(""), Column::Left("with")];
@@ -37,10 +33,8 @@ pub fn table(work: &Work<'_>, asked: &Choices) -> Result<(String, Vec<Diagnostic
     }
     let embedded = embedded_bytes(work.file)?;
     if embedded > 0 {
-        text += &format!(
-            "\nAnother {} of device code lies in ordinary data, and has to stay.\n",
-            bytes(embedded)
-        );
+        let size = bytes(embedded);
+        text += &format!("\nAnother {size} of device code lies in ordinary data, and has to stay.\n");
     }
     Ok((text, warnings))
 }

@@ -30,7 +30,7 @@ use std::path::Path;
 use survey::Survey;
 
 /// Less device code than this is compressed before a progress bar could be seen.
-const PROGRESS_FROM_BYTES: u64 = 4 << 20;
+const PROGRESS_FROM_BYTES: u64 = 16 << 20;
 
 struct Work<'a> {
     input: &'a Blob,
@@ -77,10 +77,8 @@ fn destination(args: &Args) -> Result<Option<&Path>> {
             outcome => outcome.map(|()| Some(path.as_path())),
         },
         None if output::is_standard_stream(&args.file) || args.file.exists() && !args.file.is_file() => {
-            refuse(
-                format!("{}: --in-place needs a regular file", args.file.display()),
-                "name an output with -o",
-            )
+            let message = format!("{}: --in-place needs a regular file", args.file.display());
+            refuse(message, "name an output with -o")
         }
         None => Ok(Some(&args.file)),
     }
@@ -105,7 +103,7 @@ impl Work<'_> {
     }
 
     fn progress_bar(&self, activity: &str) -> ProgressBar {
-        let bytes = self.survey.modules.iter().map(|(module, _)| module.stored.len()).sum();
+        let bytes = self.survey.modules.iter().map(|module| module.size).fold(0, u64::saturating_add);
         if bytes < PROGRESS_FROM_BYTES {
             ProgressBar::hidden()
         } else {

@@ -2,7 +2,7 @@
 
 use super::keep::{Keep, Target};
 use super::module::Module;
-use super::survey::Survey;
+use super::survey::{Survey, Surveyed};
 use crate::image::Compressor;
 use crate::options::DEFAULT_COMPRESSION_LEVEL;
 use crate::support::blob::Pieces;
@@ -10,6 +10,7 @@ use crate::support::error::Result;
 use crate::support::jobs::Jobs;
 use foldhash::HashMap;
 use indicatif::ProgressBar;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// For a bundle that was compressed so well that a part of it takes more room at an ordinary level.
 const THOROUGH_LEVEL: i32 = 19;
@@ -24,6 +25,7 @@ pub struct Choices {
 pub struct Outcome<'a> {
     pub module: &'a Module,
     pub targets: &'a [Target],
+    pub size: u64,
     pub kept: Vec<bool>,
     /// Always shorter than before. `None` if the module stays as it is.
     pub contents: Option<Pieces>,
@@ -44,9 +46,16 @@ impl<'a> Plan<'a> {
         jobs: &Jobs,
         progress: &ProgressBar,
     ) -> Result<Self> {
-        let outcomes = jobs.map(survey.modules.iter().collect(), |(module, targets)| {
-            let outcome = Outcome::of(module, targets, choices, jobs);
-            progress.inc(module.stored.len());
+        let outcomes = jobs.map(survey.modules.iter().collect(), |surveyed| {
+            // One module may be all of a library, so its compression counts as it goes.
+            let done = AtomicU64::new(0);
+            let advance = |bytes: u64| {
+                progress
+                    .inc(bytes.min(surveyed.size.saturating_sub(done.fetch_add(bytes, Ordering::Relaxed))))
+            };
+            let outcome =
+                Outcome::of(surveyed, choices, |level| Compressor::new(level, jobs).reporting_to(&advance));
+            advance(surveyed.size);
             outcome
         })?;
         let index = outcomes.iter().map(|outcome| outcome.module.stored.offset()).zip(0..).collect();
@@ -60,10 +69,15 @@ impl<'a> Plan<'a> {
 }
 
 impl<'a> Outcome<'a> {
-    fn of(module: &'a Module, targets: &'a [Target], choices: &Choices, jobs: &Jobs) -> Result<Self> {
+    fn of<'c>(
+        surveyed: &'a Surveyed<'a>,
+        choices: &Choices,
+        compressor: impl Fn(i32) -> Compressor<'c>,
+    ) -> Result<Self> {
+        let &Surveyed { module, ref targets, size } = surveyed;
         let kept = module.choose(targets, &choices.keep);
         let unchanged =
-            Self { module, kept: vec![true; kept.len()], targets, contents: None, obstacle: None };
+            Self { module, kept: vec![true; kept.len()], targets, size, contents: None, obstacle: None };
         let (drops, recompress) = (kept.contains(&false), choices.compression.is_some());
         if kept.is_empty() || !drops && !recompress {
             return Ok(unchanged);
@@ -72,7 +86,7 @@ impl<'a> Outcome<'a> {
             return Ok(Self { obstacle: Some(hold), ..unchanged });
         }
 
-        let rewrite = |level| module.rewrite(&kept, &Compressor { level, jobs }, recompress);
+        let rewrite = |level| module.rewrite(&kept, &compressor(level), recompress);
         let is_shorter = |contents: &Pieces| contents.len() < module.stored.len();
         let mut contents = rewrite(choices.compression.unwrap_or(DEFAULT_COMPRESSION_LEVEL))?;
         if drops && !is_shorter(&contents) {

@@ -48,45 +48,47 @@ pub fn needs(plan: &Plan<'_>) -> String {
 
 /// What stays although the choices ask otherwise.
 pub fn left_undone(name: &str, file: &File, plan: &Plan<'_>, choices: &Choices) -> Vec<Diagnostic> {
-    let mut warnings = Vec::new();
-    let held = plan.outcomes.iter().filter_map(|outcome| {
-        let (stored, obstacle) = (&outcome.module.stored, outcome.obstacle?);
-        Some(format!(
-            "{} at offset {:#x} of {}: {obstacle}",
-            bytes(stored.len()),
-            stored.offset(),
-            stored.name()
-        ))
-    });
-    let held =
-        with_notes(held.collect(), |number| format!("{name}: left {} unchanged", count(number, "module")));
-    warnings.extend(held.map(|it| it.help("the space between two such modules stays too; shrinking the objects before the link may free more")));
-
-    let bitcode = file.leaves().into_iter().filter_map(|leaf| match leaf {
-        File::Other(blob, FileKind::Bitcode) => Some(blob.name().to_owned()),
-        _ => None,
-    });
-    warnings.extend(with_notes(bitcode.collect(), |number| {
-        format!(
-            "{name}: left {} of LLVM bitcode unchanged, with any device code in it",
-            count(number, "member")
-        )
-    }));
-
-    if choices.compression.is_some()
-        && plan.outcomes.iter().any(|it| !it.module.is_whole() && it.kept.contains(&true))
-    {
-        let message = format!("{name}: the code that `clang -fgpu-rdc` embeds has no compressed form");
-        warnings.push(
-            Diagnostic::new(message).help("pass --compress to the device link, or shrink the linked file"),
-        );
-    }
-    warnings
+    let uncompressed = choices.compression.and_then(|_| left_uncompressed(name, plan));
+    [left_modules(name, plan), left_bitcode(name, file), uncompressed].into_iter().flatten().collect()
 }
 
-fn with_notes(notes: Vec<String>, message: impl FnOnce(usize) -> String) -> Option<Diagnostic> {
+fn left_modules(name: &str, plan: &Plan<'_>) -> Option<Diagnostic> {
+    let note = |outcome: &Outcome<'_>| {
+        let (stored, obstacle) = (&outcome.module.stored, outcome.obstacle?);
+        let (size, offset) = (bytes(stored.len()), stored.offset());
+        Some(format!("{size} at offset {offset:#x} of {}: {obstacle}", stored.name()))
+    };
+    let notes: Vec<_> = plan.outcomes.iter().filter_map(note).collect();
+    let warning = with_notes(format!("{name}: left {} unchanged", count(notes.len(), "module")), &notes)?;
+    Some(if notes.len() > 1 {
+        warning.help("the space between such modules stays in the file too")
+    } else {
+        warning
+    })
+}
+
+fn left_bitcode(name: &str, file: &File) -> Option<Diagnostic> {
+    let note = |leaf: &File| match leaf {
+        File::Other(blob, FileKind::Bitcode) => Some(blob.name().to_owned()),
+        _ => None,
+    };
+    let notes: Vec<_> = file.leaves().into_iter().filter_map(note).collect();
+    let members = count(notes.len(), "member");
+    with_notes(
+        format!("{name}: left {members} of LLVM bitcode unchanged, with any device code in it"),
+        &notes,
+    )
+}
+
+fn left_uncompressed(name: &str, plan: &Plan<'_>) -> Option<Diagnostic> {
+    plan.outcomes.iter().find(|outcome| !outcome.module.is_whole() && outcome.kept.contains(&true))?;
+    let message = format!("{name}: the code that `clang -fgpu-rdc` embeds has no compressed form");
+    Some(Diagnostic::new(message).help("pass --compress to the device link, or shrink the linked file"))
+}
+
+/// `None` without any.
+fn with_notes(message: String, notes: &[String]) -> Option<Diagnostic> {
     let shown = notes.iter().take(MOST_NOTES).map(|note| printable(note));
     let rest = (notes.len() > MOST_NOTES).then(|| format!("and {} more", notes.len() - MOST_NOTES));
-    (!notes.is_empty())
-        .then(|| shown.chain(rest).fold(Diagnostic::new(message(notes.len())), Diagnostic::note))
+    (!notes.is_empty()).then(|| shown.chain(rest).fold(Diagnostic::new(message), Diagnostic::note))
 }

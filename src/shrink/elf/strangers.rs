@@ -29,11 +29,20 @@ pub fn hold(section: &mut DeviceSection, headers: &Headers, strangers: &[Strange
     for (name, address) in &pointers.exported {
         reasons.push((*address, format!("other files can refer to it as `{name}`")));
     }
-    for &Symbol { section: index, address, .. } in pointers.symbols.values() {
+    for &Symbol { address, size, .. } in pointers.symbols.values().filter(|it| it.section == section.index) {
         // Linkers put such symbols as `_end` at the end of whichever section is last.
         let is_marker = address == end && !headers.elf.is_relocatable();
-        if index == section.index && address != start && !section.starts_module(address) && !is_marker {
+        if address != start && !section.starts_module(address) && !is_marker {
             reasons.push((address.min(end - 1), "a symbol lies within it or marks its end".to_owned()));
+        }
+        let last = address.saturating_add(size.saturating_sub(1));
+        if let (Some(first), Some(last)) = (section.module_at(address), section.module_at(last))
+            && first < last
+        {
+            let reason = "one symbol covers it and its neighbour";
+            reasons.extend(
+                section.modules[first..=last].iter().map(|&(address, _)| (address, reason.to_owned())),
+            );
         }
     }
     for (address, module) in &section.modules {
