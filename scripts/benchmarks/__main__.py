@@ -4,10 +4,12 @@ import argparse
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import fortran
+from . import fortran, inspection
 from .measure import measure
 from .report import HEADING, Result, chart, missed_goals, table_line
 from .rows import ROWS
+
+ROWS.extend(inspection.ROWS)
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("rows", nargs="*", help=f"names or patterns (default all): {', '.join(row.name for row in ROWS)}")
