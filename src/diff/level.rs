@@ -3,6 +3,7 @@
 
 use crate::image::profile::Resources;
 use crate::inspect::report::Report;
+use crate::inspect::text::printable_diagnostics;
 use crate::support::error::{Diagnostic, Result};
 
 const SAVE_AGAIN: &str = "save it again with this fatlink's `inspect --json`";
@@ -13,7 +14,8 @@ pub fn level(
     names: &[String; 2],
     needs_resources: bool,
 ) -> Result<Vec<Diagnostic>> {
-    let mut caveats = Vec::new();
+    let mut caveats = printable_diagnostics(sides.iter().flat_map(|side| &side.warnings));
+    caveats.dedup();
     for (_, name) in sides.iter().zip(names).filter(|(side, _)| side.narrowed) {
         let message =
             format!("{name} was saved with options that leave some code out, which may show as a change");

@@ -17,7 +17,8 @@ static MAGICS: LazyLock<Searcher> =
 
 /// Shows `visit` the length and the images of each container, cubin and code object in `data`.
 /// What only starts like one is passed over: programs that handle these formats hold their magic numbers.
-pub fn visit_embedded(data: &Blob, mut visit: impl FnMut(u64, Vec<Image>) -> Result<()>) -> Result<()> {
+/// Returns whether the search has reached the end.
+pub fn visit_embedded(data: &Blob, mut visit: impl FnMut(u64, Vec<Image>) -> Result<()>) -> Result<bool> {
     let (mut rest, mut false_starts) = (data.clone(), 0);
     while false_starts < FALSE_STARTS
         && let Some(offset) = find_magic(&rest)?
@@ -34,7 +35,7 @@ pub fn visit_embedded(data: &Blob, mut visit: impl FnMut(u64, Vec<Image>) -> Res
         }
         rest = tail(&rest, len)?;
     }
-    Ok(())
+    Ok(false_starts < FALSE_STARTS)
 }
 
 fn find_magic(data: &Blob) -> Result<Option<u64>> {

@@ -244,10 +244,27 @@ proptest! {
     }
 
     #[test]
+    fn a_container_is_found_wherever_it_lies(index in 1..5_usize, before in 0..6000_usize, after: Vec<u8>) {
+        let container = samples().swap_remove(index);
+        let mut found = Vec::new();
+        visit_embedded(&blob([&b"CCOB"[..], &vec![7; before], &container, &after].concat()), |len, images| {
+            found.push((len, described(&images)));
+            Ok(())
+        })?;
+        prop_assert_eq!(found, [(container.len() as u64, described(&read_images(&blob(container))?))]);
+    }
+
+    #[test]
+    fn unit_ids_are_taken_out_of_any_text(text in "(_GLOBAL__N__|_INTERNAL_|__nv_static_|__intern__|0badcafe|[0-9_é]){0,12}") {
+        prop_assert!(unit_id::without_unit_ids(text.as_bytes()).len() <= text.len());
+    }
+
+    #[test]
     fn damage_is_harmless_or_named(mut bytes in select(samples()), place: Index, bit in 0..8_u32, truncate: bool) {
         let place = place.index(bytes.len().min(1024));
         if truncate { bytes.truncate(place) } else { bytes[place] ^= 1_u8 << bit }
-        let listed = read_images(&blob(bytes)).and_then(|images| images.iter().try_for_each(|image| list(image).map(drop)));
+        let read = |image: &Image| list(image).and(profile::read(image, profile::Depth::AllDigests)).map(drop);
+        let listed = read_images(&blob(bytes)).and_then(|images| images.iter().try_for_each(read));
         if let Err(error) = listed {
             prop_assert!(error.to_string().starts_with("input"), "{}", error);
         }

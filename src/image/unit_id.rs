@@ -136,7 +136,7 @@ mod tests {
     #[test]
     fn other_names_stay() {
         for name in
-            ["a__static__b", "a__static__facade_1", "MY_INTERNAL_KERNEL", "__nv_static_99_x", "_INTERNAL_"]
+            ["a__static__b", "a__static__deadbeefs", "MY_INTERNAL_KERNEL", "__nv_static_99_x", "_INTERNAL_"]
         {
             assert_eq!(stripped(name), name);
         }

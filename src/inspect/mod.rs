@@ -30,6 +30,7 @@ use crate::support::jobs::Jobs;
 use read::Reader;
 use selection::Selection;
 use std::path::PathBuf;
+use text::printable_diagnostics;
 use view::Views;
 
 #[derive(Debug, clap::Args)]
@@ -70,16 +71,17 @@ pub fn run(args: &Args) -> Result<()> {
     let least_depth = if args.require_arch.is_empty() { Depth::Resources } else { Depth::Symbols };
     let mut report = reader(args.views.depth(&args.selection).max(least_depth)).paths(&args.files);
     if report.files.is_empty() && !report.errors.is_empty() {
-        return Error::mismatches(report.errors);
+        return Error::mismatches(printable_diagnostics(&report.errors));
     }
 
-    let mut findings = report.errors.clone();
-    findings.extend(report.files.iter().flat_map(|file| &file.mismatches).map(text::printable_diagnostic));
+    let mismatches = report.files.iter().flat_map(|file| &file.mismatches);
+    let mut findings = printable_diagnostics(report.errors.iter().chain(mismatches));
     for gpu in &args.require_arch {
-        findings.extend(require::check(&report, gpu, &exemptions, baseline.as_ref()));
+        findings.extend(printable_diagnostics(&require::check(&report, gpu, &exemptions, baseline.as_ref())));
     }
     args.selection.narrow(&mut report);
     args.views.show(&mut report, &args.selection)?;
-    report.files.iter().for_each(|file| console::warnings(&file.warnings));
+    let warnings = report.warnings.iter().chain(report.files.iter().flat_map(|file| &file.warnings));
+    console::warnings(&printable_diagnostics(warnings));
     Error::mismatches(findings)
 }

@@ -2,7 +2,7 @@
 
 use super::name::Names;
 use super::report::{Image, Kind, Symbol};
-use super::text::printable;
+use super::text::{count, printable};
 use crate::device;
 use crate::image::profile::{self, Definition, Depth, Digest, Profile};
 use crate::image::{self, Format, Listing, SymbolKind};
@@ -60,15 +60,15 @@ impl<'a> Queue<'a> {
     }
 
     /// The images in the order in which they were pushed, and a warning if some are not what they seemed.
-    pub fn finish(mut self) -> Result<(Vec<Image>, Vec<Diagnostic>)> {
+    pub fn finish(mut self) -> Result<(Vec<Image>, Option<Diagnostic>)> {
         self.read_waiting()?;
         let warning = self.unreadable.first().map(|first| {
-            let images = super::text::count(self.unreadable.len(), "embedded image");
+            let images = count(self.unreadable.len(), "embedded image");
             let message =
                 format!("{}: {images} could not be read, and counted as opaque", self.progress.message());
-            Diagnostic::new(message).note(printable(&first.message))
+            Diagnostic::new(message).note(&first.message)
         });
-        Ok((self.images, warning.into_iter().collect()))
+        Ok((self.images, warning))
     }
 
     fn read_waiting(&mut self) -> Result<()> {
@@ -102,7 +102,6 @@ impl<'a> Queue<'a> {
             let (kind, list) = match symbol.kind {
                 SymbolKind::Kernel => (Kind::Kernel, &mut kernels),
                 SymbolKind::Function => (Kind::Function, &mut functions),
-                _ if self.depth == Depth::Resources => continue,
                 SymbolKind::Managed => (Kind::Managed, &mut variables),
                 SymbolKind::Variable if symbol.constant == Some(true) => (Kind::Constant, &mut variables),
                 SymbolKind::Variable => (Kind::Variable, &mut variables),

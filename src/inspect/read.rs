@@ -4,12 +4,14 @@ use super::gather::{self, Gathered, gather};
 use super::inputs::{Found, Input, Walk};
 use super::name::Names;
 use super::queue::Queue;
+use super::recheck;
 use super::report::{Entry, File, Kind, Module, Report, Role, Unit, VERSION};
-use super::{recheck, text};
 use crate::abi::exemptions::Exemptions;
 use crate::abi::inventory;
 use crate::image::profile::{Depth, Digest};
-use crate::support::error::Result;
+use crate::image::{self, FileKind};
+use crate::llvm::refuse_newer_bitcode;
+use crate::support::error::{Diagnostic, Result};
 use crate::support::jobs::Jobs;
 use std::path::PathBuf;
 
@@ -36,7 +38,10 @@ impl Reader<'_> {
 
     fn add(&self, found: Found, report: &mut Report) {
         let file = match found {
-            Found::File(input) => self.file(input),
+            Found::File(input) => match newer_bitcode(&input) {
+                Some(warning) => return report.warnings.push(warning),
+                None => self.file(input, &mut report.warnings),
+            },
             Found::Skipped(name) => return report.skipped.push(name),
             Found::Unreadable(error) => Err(error),
         };
@@ -47,16 +52,16 @@ impl Reader<'_> {
                 report.skipped.push(file.name);
             }
             Ok(file) => report.files.push(file),
-            Err(error) => report.errors.extend(error.diagnostics().iter().map(text::printable_diagnostic)),
+            Err(error) => report.errors.extend(error.diagnostics()),
         }
     }
 
-    fn file(&self, Input { blob, on_disk, path }: Input) -> Result<File> {
+    fn file(&self, Input { blob, on_disk, path }: Input, warnings: &mut Vec<Diagnostic>) -> Result<File> {
         let names = Names::default();
         let mut queue = Queue::new(&blob, &names, self.depth, self.jobs);
-        let Gathered { modules, embedded_modules, mut units, device_size, is_linked } =
+        let Gathered { modules, embedded_modules, mut units, device_size, is_linked, warnings: unsearched } =
             gather(&blob, on_disk, &mut queue)?;
-        let (images, mut warnings) = queue.finish()?;
+        let (images, unreadable) = queue.finish()?;
         let stored_size: u64 = images.iter().map(|image| image.stored_size).sum();
         let mut images: Vec<_> = images.into_iter().map(Some).collect();
         let mut module = |found: gather::Module| Module {
@@ -71,7 +76,7 @@ impl Reader<'_> {
         units.iter_mut().flat_map(|unit| &mut unit.entries).for_each(|entry| self.exemptions.mark(entry));
         let findings = recheck::check(&units, &mut modules, is_linked);
         let verdict = recheck::verdict(&units, &modules, &findings);
-        warnings.extend(findings.warnings);
+        warnings.extend(unsearched.into_iter().chain(unreadable));
         Ok(File {
             name: blob.name().to_owned(),
             path,
@@ -83,7 +88,7 @@ impl Reader<'_> {
             units: units.into_iter().map(|unit| host_unit(unit, &names)).collect(),
             checked: findings.is_checked,
             mismatches: findings.errors,
-            warnings,
+            warnings: findings.warnings,
             verdict,
             ..File::default()
         })
@@ -91,8 +96,15 @@ impl Reader<'_> {
 }
 
 fn empty_report() -> Report {
-    let (narrowed, files, skipped, errors) = Default::default();
-    Report { version: VERSION, digest_version: Some(Digest::VERSION), narrowed, files, skipped, errors }
+    Report { version: VERSION, digest_version: Some(Digest::VERSION), ..Report::default() }
+}
+
+/// Wheels bring libraries in bitcode for whichever LLVM their makers use, and that must not fail the rest.
+fn newer_bitcode(input: &Input) -> Option<Diagnostic> {
+    let is_bitcode = input.path.is_some() && image::identify(&input.blob).ok()? == FileKind::Bitcode;
+    let contents = is_bitcode.then(|| input.blob.contents())?.ok()?;
+    let refusal = refuse_newer_bitcode(input.blob.name(), &contents).err()?.diagnostics().pop()?;
+    Some(Diagnostic::new(format!("{}, so it is left out", refusal.message)))
 }
 
 fn host_unit(unit: gather::Unit, names: &Names) -> Unit {

@@ -18,7 +18,7 @@ const PRE_LINK_SECTION: &str = "__nv_relfatbin";
 /// Sections in which each container is a module of its own.
 pub const CONTAINER_SECTIONS: [&str; 3] = [".nv_fatbin", PRE_LINK_SECTION, ".hip_fatbin"];
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Report {
     pub version: u32,
     /// `None` in JSON from before there were digests, resources and functions.
@@ -33,6 +33,9 @@ pub struct Report {
     /// One for each file that could not be read.
     #[serde(default, with = "spelling::messages")]
     pub errors: Vec<Diagnostic>,
+    /// Of device code that is not damaged, and could not be read all the same.
+    #[serde(default, with = "spelling::messages")]
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

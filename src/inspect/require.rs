@@ -30,7 +30,7 @@ pub fn check(
     baseline: Option<&Report>,
 ) -> Vec<Diagnostic> {
     if !report.has_device_code() {
-        let names: Vec<_> = report.files.iter().map(|file| printable(&file.name)).collect();
+        let names: Vec<_> = report.files.iter().map(|file| file.name.as_str()).collect();
         let files = if names.is_empty() { count(report.skipped.len(), "file") } else { names.join(", ") };
         return vec![Diagnostic::new(format!("{files}: no device code to run on {gpu}"))];
     }
@@ -97,7 +97,7 @@ impl<'a> Gap<'a> {
     fn finding(&self, gpu: &Arch) -> Diagnostic {
         let subject =
             if self.kernels.is_empty() { "the code".to_owned() } else { count(self.kernels.len(), "kernel") };
-        let (source, index) = (printable(&self.module.source), self.index);
+        let (source, index) = (&self.module.source, self.index);
         let message =
             format!("{source}: {subject} of module {index} ({}) cannot run on {gpu}", self.targets());
         let mut names: Vec<_> = self.kernels.iter().map(|name| printable(name.demangled())).collect();

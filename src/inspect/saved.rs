@@ -3,6 +3,7 @@
 use super::inputs;
 use super::read::Reader;
 use super::report::{Report, Role, VERSION};
+use super::text::{printable, printable_diagnostics};
 use crate::image::{Arch, Format};
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
@@ -20,7 +21,11 @@ pub fn read_or_load(path: &Path, reader: &Reader) -> Result<Report> {
         let is_json = decode(&input.blob.head(4096)?).trim_start().starts_with('{');
         if is_json { load(&input.blob)? } else { reader.only_file(input)? }
     };
-    if report.errors.is_empty() { Ok(report) } else { Err(Error::Mismatch(report.errors)) }
+    if report.errors.is_empty() {
+        Ok(report)
+    } else {
+        Err(Error::Mismatch(printable_diagnostics(&report.errors)))
+    }
 }
 
 /// PowerShell saves a command's output as UTF-16, and editors add a byte-order mark.
@@ -46,7 +51,7 @@ fn load(blob: &Blob) -> Result<Report> {
     let mut report: Report = serde_json::from_str(&text).map_err(invalid)?;
     if let Some(first) = report.errors.first() {
         let message = format!("{name}: this JSON lacks the files that could not be read when it was saved");
-        return Err(Diagnostic::new(message).note(super::text::printable(&first.message)).into());
+        return Err(Diagnostic::new(message).note(printable(&first.message)).into());
     }
     if report.digest_version.is_none() {
         bring_up_to_date(&mut report);

@@ -72,10 +72,15 @@ pub fn printable(name: &str) -> String {
     if is_suspect { name.replace(char::is_control, "\u{fffd}") } else { name.to_owned() }
 }
 
-pub fn printable_diagnostic(diagnostic: &Diagnostic) -> Diagnostic {
-    let notes =
-        diagnostic.notes.iter().map(|note| note.split('\n').map(printable).collect::<Vec<_>>().join("\n"));
-    Diagnostic { message: printable(&diagnostic.message), notes: notes.collect(), ..diagnostic.clone() }
+/// A note keeps its lines, since LLVM quotes the source in one.
+pub fn printable_diagnostics<'a>(list: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Diagnostic> {
+    let note = |note: &String| note.split('\n').map(printable).collect::<Vec<_>>().join("\n");
+    let diagnostic = |Diagnostic { message, notes, help }: &Diagnostic| Diagnostic {
+        message: printable(message),
+        notes: notes.iter().map(note).collect(),
+        help: help.as_deref().map(printable),
+    };
+    list.into_iter().map(diagnostic).collect()
 }
 
 pub type Output = BufWriter<StdoutLock<'static>>;

@@ -29,7 +29,7 @@ use diagnostics::Messages;
 pub use function::FunctionOrder;
 pub use global::Comdat;
 pub use ir::Ir;
-pub use serialise::{LLVM_MAJOR, bitcode_of};
+pub use serialise::{LLVM_MAJOR, bitcode_of, refuse_newer_bitcode};
 pub use target::{Generated, Machine, set_llvm_options};
 pub use types::Type;
 pub use value::Value;

@@ -135,7 +135,7 @@ fn unreadable(file: &str, message: &str) -> Diagnostic {
 }
 
 /// LLVM reads a later version's bitcode until it meets something new, and may misread what has changed.
-fn refuse_newer_bitcode(file: &str, contents: &[u8]) -> Result<()> {
+pub fn refuse_newer_bitcode(file: &str, contents: &[u8]) -> Result<()> {
     // SAFETY: LLVM has allocated the message for its caller, and it is taken once.
     let producer =
         unsafe { take_message(ffi::fatlink_bitcode_producer(contents.as_ptr().cast(), contents.len())) };

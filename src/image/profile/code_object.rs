@@ -2,7 +2,7 @@
 
 use super::elf_digest::{Digester, section_of, span};
 use super::parts::footprint;
-use super::{Digest, Profile, Resources};
+use super::{Depth, Digest, Profile, Resources};
 use crate::image::Listing;
 use crate::image::code_object::{field, for_each_kernel, list};
 use crate::image::elf::{Elf, Symbol};
@@ -27,7 +27,7 @@ const ADDITION_DISTANCE: usize = 10;
 const LITERAL: u32 = 0xff;
 const WIDE_LITERAL: u32 = 0xfe;
 
-pub fn read(elf: &Elf, mut listing: Listing, takes_digests: bool) -> Result<Profile> {
+pub fn read(elf: &Elf, mut listing: Listing, depth: Depth) -> Result<Profile> {
     list(elf, &mut listing)?;
     listing.resolve();
     let mut profile = Profile::of_listing(listing);
@@ -37,7 +37,7 @@ pub fn read(elf: &Elf, mut listing: Listing, takes_digests: bool) -> Result<Prof
         }
         Some(())
     })?;
-    let symbols = elf.symbols()?;
+    let (symbols, takes_digests) = (elf.symbols()?, depth >= Depth::MachineCodeDigests);
     let dynamic = elf.sections.iter().position(|section| section.kind == SHT_DYNSYM);
     let dynamic = dynamic.filter(|_| takes_digests).map(|index| elf.symbols_in(index)).transpose()?;
     let targets = dynamic.as_ref().unwrap_or(&symbols);

@@ -2,12 +2,13 @@
 
 use super::elf_digest::{Digester, section_of};
 use super::parts::footprint;
-use super::{Definition, Digest, Profile, Resources};
+use super::{Definition, Depth, Digest, Profile, Resources};
 use crate::image::Listing;
 use crate::image::cubin::{argument_sizes, definition, for_each_attribute, is_kernel, references};
 use crate::image::elf::{Elf, Section, Symbol};
 use crate::support::error::Result;
 use crate::support::fields::Fields;
+use foldhash::HashMap;
 use object::elf::STT_FUNC;
 
 const INFO_MAX_THREADS: u8 = 0x05;
@@ -25,7 +26,7 @@ const ANNOTATION_SPILL: u32 = 1;
 const OLD_REGISTERS_SHIFT: u32 = 24;
 
 /// What belongs to the function in one code section.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Function {
     resources: Resources,
     /// The section of its attributes.
@@ -36,23 +37,27 @@ struct Function {
 
 /// Whether this function is a copy within another, whose size includes it.
 fn is_subroutine(symbol: &Symbol) -> bool {
-    symbol.kind == STT_FUNC && symbol.value != 0 && !is_kernel(symbol)
+    symbol.value != 0 && !is_kernel(symbol)
 }
 
 /// `listing` is empty. Filling it would copy and hash names that are a good part of the file.
-pub fn read(elf: &Elf, mut listing: Listing, takes_digests: bool) -> Result<Profile> {
+pub fn read(elf: &Elf, mut listing: Listing, depth: Depth) -> Result<Profile> {
     let symbols = elf.symbols()?;
     listing.undefined = references(&symbols).map(str::to_owned).collect();
     listing.resolve();
     let mut profile = Profile { relocatable: elf.is_relocatable(), ..Profile::of_listing(listing) };
-    profile.definitions.reserve(symbols.iter().filter_map(section_of).count());
-    let functions = read_functions(elf, &symbols)?;
-    let digester = takes_digests.then(|| Digester::new(elf, &symbols, &symbols)).transpose()?;
-    for symbol in symbols.iter().filter(|symbol| !is_subroutine(symbol)) {
+    let is_wanted = |symbol: &&Symbol| {
+        if symbol.kind == STT_FUNC { !is_subroutine(symbol) } else { depth > Depth::Resources }
+    };
+    profile.definitions.reserve(symbols.iter().filter(is_wanted).filter_map(section_of).count());
+    let (functions, no_function) = (read_functions(elf, &symbols)?, Function::default());
+    let digester =
+        (depth >= Depth::MachineCodeDigests).then(|| Digester::new(elf, &symbols, &symbols)).transpose()?;
+    for symbol in symbols.iter().filter(is_wanted) {
         let Some(listed) = definition(elf, symbol) else { continue };
         let definition = profile.definitions.entry(symbol.name.clone()).or_insert(Definition::new(listed));
         let Some(section) = section_of(symbol) else { continue };
-        let function = &functions[section];
+        let function = functions.get(&section).unwrap_or(&no_function);
         if symbol.kind == STT_FUNC {
             let resources = with_defaults(function.resources, symbol, &elf.sections[section]);
             definition.resources = definition.resources.max(resources);
@@ -94,19 +99,21 @@ fn is_own_bank(section: &Section) -> bool {
     section.info != 0 && section.name.starts_with(".nv.constant")
 }
 
-/// The result is indexed by section.
-fn read_functions(elf: &Elf, symbols: &[Symbol]) -> Result<Vec<Function>> {
-    let mut functions = vec![Function::default(); elf.sections.len()];
+/// By the index of the code section.
+fn read_functions(elf: &Elf, symbols: &[Symbol]) -> Result<HashMap<usize, Function>> {
+    let code = symbols.iter().filter(|symbol| symbol.kind == STT_FUNC).filter_map(section_of);
+    let mut functions: HashMap<_, _> = code.map(|section| (section, Function::default())).collect();
     for (index, section) in elf.sections.iter().enumerate() {
         if section.name == ".nv.info" {
             for_each_attribute(&elf.data(section)?, |id, mut value| {
                 let symbol = symbols.get(value.u32() as usize).filter(|symbol| is_kernel(symbol));
-                if let Some(code) = symbol.and_then(section_of) {
-                    read_common_attribute(id, value.u32(), &mut functions[code].resources);
+                if let Some(function) = symbol.and_then(section_of).and_then(|code| functions.get_mut(&code))
+                {
+                    read_common_attribute(id, value.u32(), &mut function.resources);
                 }
             })?;
         }
-        let Some(function) = functions.get_mut(section.info as usize) else { continue };
+        let Some(function) = functions.get_mut(&(section.info as usize)) else { continue };
         let (resources, size) = (&mut function.resources, u32::try_from(section.size).unwrap_or(u32::MAX));
         if section.name.starts_with(".nv.info.") {
             function.info = Some(index);

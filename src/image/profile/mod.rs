@@ -21,7 +21,7 @@ use indexmap::IndexMap;
 /// How much to find out. Each step includes those before it, and takes longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
-    /// Only functions in machine code have them, so PTX is not read.
+    /// Only functions in machine code have them, so PTX and a cubin's variables are not read.
     Resources,
     Symbols,
     MachineCodeDigests,
@@ -85,7 +85,7 @@ impl Profile {
 pub fn read(image: &Image, depth: Depth) -> Result<Profile> {
     let empty = || Profile::of_listing(Listing::empty(image));
     let (profile, part) = match image.format {
-        Format::Cubin | Format::CodeObject => return read_elf(image, depth >= Depth::MachineCodeDigests),
+        Format::Cubin | Format::CodeObject => return read_elf(image, depth),
         Format::Ptx if depth == Depth::Resources => (empty(), Part::Ptx),
         Format::Ptx => (ptx::read(image, depth == Depth::AllDigests)?, Part::Ptx),
         Format::Ir => (empty(), Part::Ir),
@@ -97,10 +97,10 @@ pub fn read(image: &Image, depth: Depth) -> Result<Profile> {
     Ok(Profile { parts: Parts::whole(part, image.size()), ..profile })
 }
 
-fn read_elf(image: &Image, takes_digests: bool) -> Result<Profile> {
+fn read_elf(image: &Image, depth: Depth) -> Result<Profile> {
     let elf = Elf::parse(&image.contents()?)?;
     let read = if image.format == Format::Cubin { cubin::read } else { code_object::read };
-    let mut profile = read(&elf, Listing::empty(image), takes_digests)?;
+    let mut profile = read(&elf, Listing::empty(image), depth)?;
     let code = profile.definitions.values_mut().filter_map(|definition| {
         let part = match definition.symbol.kind {
             SymbolKind::Kernel => Part::KernelCode,

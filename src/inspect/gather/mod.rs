@@ -10,7 +10,7 @@ use crate::abi::runtime::Runtime;
 use crate::abi::table::{Header, Role, Table};
 use crate::image::{self, FileKind, Image};
 use crate::support::blob::Blob;
-use crate::support::error::Result;
+use crate::support::error::{Diagnostic, Result};
 use std::ops::Range;
 use std::path::Path;
 
@@ -23,6 +23,7 @@ pub struct Gathered {
     pub device_size: u64,
     /// Whether the file is a program or a shared library.
     pub is_linked: bool,
+    pub warnings: Vec<Diagnostic>,
 }
 
 pub struct Module {
@@ -137,12 +138,20 @@ impl Gatherer<'_, '_> {
 
     /// Searches a section that is not known to hold device code.
     fn add_embedded(&mut self, data: &Blob, section: &str) -> Result<()> {
-        image::visit_embedded(data, |len, images| {
+        let is_complete = image::visit_embedded(data, |len, images| {
             self.found.device_size += len;
             let images = self.queue.push(images, Handling { keeps_listing: false, is_guess: true })?;
             self.found.embedded_modules.push(Module::new(data, Some(section), images));
             Ok(())
-        })
+        })?;
+        if !is_complete {
+            let message =
+                format!("{}: the search for device code in `{section}` has stopped early", data.name());
+            self.found
+                .warnings
+                .push(Diagnostic::new(message).note("too much in it only starts like device code"));
+        }
+        Ok(())
     }
 
     /// The code that `fatlink --rdc` has put into `source`, as one module.

@@ -58,7 +58,7 @@ enum Cell {
 pub fn write(path: &Path, report: &Report, has_full_names: bool) -> Result<()> {
     let mut names = NameTable::default();
     let files = report.files.iter().map(|file| file_data(file, &mut names)).collect();
-    let errors = report.errors.iter().map(|error| format!("Not read: {}", error.message));
+    let errors = report.errors.iter().chain(&report.warnings).map(|fault| fault.message.clone());
     let narrowed = report.narrowed.then(|| "Options have left some images or symbols out.".to_owned());
     let page = Page {
         figures: Figure::all().map(Figure::title).collect(),
