@@ -14,13 +14,15 @@ mod support {
     pub mod limits;
 }
 
+use image::profile::{self, Depth};
+use image::zip::{Allowance, Zip, is_zip};
 use image::{Image, Vendor};
 use support::blob::Blob;
 use support::error::Result;
 
 const NAME: &str = "fuzzed";
 
-/// Reads, lists and packs a fatbin, bundle, offload binary, cubin, code object or PTX.
+/// Reads, lists, profiles and packs a fatbin, bundle, offload binary, cubin, code object or PTX.
 pub fn device_code(bytes: &[u8]) {
     run(bytes, |blob| use_images(&image::read_images(blob)?));
 }
@@ -38,6 +40,18 @@ pub fn host_files(bytes: &[u8]) {
     });
 }
 
+/// Unpacks a zip file, and searches its members or any other data for device code.
+pub fn packages(bytes: &[u8]) {
+    let search = |data: &Blob| image::visit_embedded(data, |_, images| use_images(&images)).map(drop);
+    run(bytes, |blob| {
+        if !is_zip(blob)? {
+            return search(blob);
+        }
+        let (mut zip, members) = Zip::open(blob, 1, &mut Allowance::of(blob))?;
+        members.iter().try_for_each(|member| zip.extract(member, |_| Ok(true))?.iter().try_for_each(search))
+    });
+}
+
 fn run(bytes: &[u8], read: impl Fn(&Blob) -> Result<()>) {
     if let Err(error) = read(&Blob::new(NAME, bytes.to_vec())) {
         assert!(error.to_string().contains(NAME), "the error does not name the file: {error}");
@@ -47,6 +61,8 @@ fn run(bytes: &[u8], read: impl Fn(&Blob) -> Result<()>) {
 fn use_images(images: &[Image]) -> Result<()> {
     for image in images {
         image::list(image)?;
+        let parts = profile::read(image, Depth::AllDigests)?.parts;
+        assert_eq!(parts.0.values().sum::<u64>(), image.size());
     }
     let vendor =
         images.first().and_then(|image| image.arch.as_ref()).map_or(Vendor::Amd, |arch| arch.vendor());
