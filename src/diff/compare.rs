@@ -110,7 +110,22 @@ impl TargetChange<'_> {
     }
 }
 
-impl SymbolChange<'_> {
+impl<'a> SymbolChange<'a> {
+    /// The old and the new copy that show best how a figure has changed; a rise comes before a fall.
+    /// Copies are paired by their rank in it.
+    pub fn changed_pair(&self, figure: Figure) -> Option<(Option<&'a Symbol>, &'a Symbol)> {
+        let ranked = |copies: &[&'a Symbol]| {
+            let mut copies = copies.to_vec();
+            copies.sort_by_key(|symbol| Reverse(figure.rank(symbol)));
+            copies
+        };
+        let (old, new) = (ranked(self.sides[OLD].differing()), ranked(&self.sides[NEW].unmatched));
+        let pairs =
+            new.into_iter().enumerate().map(|(index, new)| (old.get(index).or(old.first()).copied(), new));
+        let changed = pairs.filter(|(old, new)| old.and_then(|old| figure.rank(old)) != figure.rank(new));
+        changed.min_by_key(|&(old, new)| !figure.has_risen(old, new))
+    }
+
     pub fn status(&self) -> Status {
         Status::of(self.sides.each_ref().map(|side| !side.all.is_empty()))
     }
@@ -130,10 +145,6 @@ impl<'a> Copies<'a> {
     /// The copies to describe the change by.
     pub fn differing(&self) -> &[&'a Symbol] {
         if self.unmatched.is_empty() { &self.all } else { &self.unmatched }
-    }
-
-    pub fn worst(&self, figure: Figure) -> Option<&'a Symbol> {
-        self.differing().iter().copied().max_by_key(|symbol| figure.rank(symbol))
     }
 
     pub fn size(&self) -> u64 {

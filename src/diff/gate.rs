@@ -1,6 +1,6 @@
 //! The options with which only some changes fail.
 
-use super::compare::{Comparison, NEW, OLD, Status, SymbolChange, TargetChange, has_sized_symbols};
+use super::compare::{Comparison, Status, SymbolChange, TargetChange, has_sized_symbols};
 use super::text::figure_change;
 use crate::abi::exemptions::Exemptions;
 use crate::inspect::figure::Figure;
@@ -149,13 +149,11 @@ impl Guarded<'_> {
     }
 }
 
-/// Describes those of `figures` that have grown. New code starts from zero.
+/// Describes those of `figures` that have risen.
 fn increases(change: &SymbolChange, figures: &[&str]) -> Option<String> {
-    let rank =
-        |side: usize, figure: Figure| change.sides[side].worst(figure).and_then(|symbol| figure.rank(symbol));
-    let grown = Figure::all()
-        .filter(|figure| figures.contains(&figure.name()))
-        .filter(|&figure| rank(NEW, figure).unwrap_or(0) > rank(OLD, figure).unwrap_or(0));
+    let has_risen =
+        |figure: &Figure| change.changed_pair(*figure).is_some_and(|(old, new)| figure.has_risen(old, new));
+    let grown = Figure::all().filter(|figure| figures.contains(&figure.name())).filter(has_risen);
     let texts: Vec<_> = grown.filter_map(|figure| figure_change(change, figure)).collect();
     (!texts.is_empty()).then(|| texts.join(", "))
 }

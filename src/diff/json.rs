@@ -129,7 +129,9 @@ fn symbol<'a>(change: &SymbolChange<'a>) -> SymbolRecord<'a> {
 
 fn side<'a>(copies: &Copies<'a>) -> Option<SideRecord<'a>> {
     let first = copies.differing().first()?;
-    let worst = |figure: Figure| Some((figure.name(), figure.of(copies.worst(figure)?)?));
+    let worst = |figure: Figure| {
+        Some((figure.name(), copies.differing().iter().filter_map(|symbol| figure.of(symbol)).max()?))
+    };
     Some(SideRecord {
         kind: first.kind,
         copies: copies.all.len(),

@@ -139,11 +139,9 @@ fn describe(change: &SymbolChange) -> String {
 
 /// Such as `registers 32 -> 40`.
 pub fn figure_change(change: &SymbolChange, figure: Figure) -> Option<String> {
-    let [old, new] = change.sides.each_ref().map(|side| side.worst(figure).map(|symbol| figure.text(symbol)));
-    match (old, new?) {
-        (None, new) => Some(format!("{} {new}", figure.title())),
-        (Some(old), new) => (old != new).then(|| format!("{} {old} -> {new}", figure.title())),
-    }
+    let (old, new) = change.changed_pair(figure)?;
+    let before = old.map_or(String::new(), |old| format!("{} -> ", figure.text(old)));
+    Some(format!("{} {before}{}", figure.title(), figure.text(new)))
 }
 
 fn status_name(status: Status) -> &'static str {

@@ -55,6 +55,11 @@ impl Figure {
         }
     }
 
+    /// New code starts from zero.
+    pub fn has_risen(self, old: Option<&Symbol>, new: &Symbol) -> bool {
+        self.rank(new).unwrap_or(0) > old.and_then(|old| self.rank(old)).unwrap_or(0)
+    }
+
     /// What to sort and compare by.
     pub fn rank(self, symbol: &Symbol) -> Option<u64> {
         if self.is_open_ended(symbol) { Some(u64::MAX) } else { self.of(symbol) }
