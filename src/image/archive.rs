@@ -22,8 +22,16 @@ pub fn archive_members(blob: &Blob, path: Option<&Path>) -> Result<Vec<Blob>> {
     Ok(walk.members)
 }
 
+/// The same for an archive from elsewhere, which may not lead to the files of this machine.
+pub fn stored_archive_members(blob: &Blob) -> Result<Vec<Blob>> {
+    let mut walk = Walk { refuses_thin: true, ..Walk::default() };
+    walk.archive(blob, None, 1)?;
+    Ok(walk.members)
+}
+
 #[derive(Default)]
 struct Walk {
+    refuses_thin: bool,
     members: Vec<Blob>,
     /// Counts nested archives too, which may be empty.
     visited: u64,
@@ -37,6 +45,9 @@ impl Walk {
             );
         }
         let is_thin = blob.head(MAGIC.len() as u64)? == THIN_MAGIC;
+        if is_thin && self.refuses_thin {
+            return Err(blob.damaged(0, "a thin archive cannot be read from within a zip file"));
+        }
         let mut long_names = Vec::new();
         let mut offset = MAGIC.len() as u64;
         while offset < blob.len() {

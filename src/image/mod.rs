@@ -25,7 +25,7 @@ pub mod unit_id;
 pub mod zip;
 
 pub use arch::{Arch, Vendor};
-pub use archive::archive_members;
+pub use archive::{archive_members, stored_archive_members};
 pub use bundle::compress as compress_bundle;
 pub use compression::Compression;
 pub use cubin::mark_managed as mark_managed_in_cubin;

@@ -2,8 +2,9 @@
 
 use crate::image::zip::{Allowance, Zip, is_zip};
 use crate::image::{self, FileKind};
+use crate::llvm::refuse_newer_bitcode;
 use crate::support::blob::Blob;
-use crate::support::error::{Error, Result};
+use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::output;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -14,15 +15,37 @@ pub enum Found<'a> {
     File(Input<'a>),
     /// The name of a file that is of no kind that holds device code.
     Skipped(String),
+    /// Why something that may hold device code is not read.
+    LeftOut(Diagnostic),
     Unreadable(Error),
 }
 
 pub struct Input<'a> {
     pub blob: Blob,
     /// Where it lies, which a thin archive's members are relative to.
-    pub on_disk: Option<&'a Path>,
+    on_disk: Option<&'a Path>,
     /// Within a folder or zip file.
     pub path: Option<String>,
+}
+
+impl<'a> Input<'a> {
+    pub fn archive_members(&self) -> Result<Vec<Blob>> {
+        match (self.on_disk, &self.path) {
+            (None, Some(_)) => image::stored_archive_members(&self.blob),
+            (on_disk, _) => image::archive_members(&self.blob, on_disk),
+        }
+    }
+
+    /// Wheels bring libraries in bitcode for whichever LLVM their makers use, and that must not fail the rest.
+    fn unless_newer_bitcode(self) -> Result<Found<'a>> {
+        if self.path.is_some()
+            && image::identify(&self.blob)? == FileKind::Bitcode
+            && let Err(Error::Input(refusal)) = refuse_newer_bitcode(self.blob.name(), &self.blob.contents()?)
+        {
+            return Ok(Found::LeftOut(Diagnostic::new(format!("{}, so it is left out", refusal.message))));
+        }
+        Ok(Found::File(self))
+    }
 }
 
 /// A file, or standard input for `-`.
@@ -67,7 +90,7 @@ impl<Visit: FnMut(Found)> Walk<Visit> {
         }
         let is_wanted = may_hold_device_code(&input.blob)?;
         (self.visit)(if is_wanted {
-            Found::File(input)
+            input.unless_newer_bitcode()?
         } else {
             Found::Skipped(input.blob.name().to_owned())
         });
@@ -99,6 +122,14 @@ impl<Visit: FnMut(Found)> Walk<Visit> {
                         open(path).and_then(|input| self.file(Input { path: Some(within), ..input }));
                     self.report(outcome);
                 }
+                None if path.is_dir() && is_within(path, folder) => {}
+                None if path.is_dir() => {
+                    let message =
+                        format!("{}: this link leads to another folder, which is left out", path.display());
+                    (self.visit)(Found::LeftOut(
+                        Diagnostic::new(message).help("name it as an input of its own"),
+                    ));
+                }
                 None => (self.visit)(Found::Skipped(path.display().to_string())),
             }
         }
@@ -125,7 +156,7 @@ impl<Visit: FnMut(Found)> Walk<Visit> {
                     Some(blob) if is_zip(&blob)? => {
                         return self.zip(&blob, Some(&path), depth + 1, allowance);
                     }
-                    Some(blob) => Found::File(Input { blob, on_disk: None, path: Some(path) }),
+                    Some(blob) => Input { blob, on_disk: None, path: Some(path) }.unless_newer_bitcode()?,
                     None => Found::Skipped(member.name),
                 };
                 (self.visit)(found);
@@ -141,6 +172,10 @@ impl<Visit: FnMut(Found)> Walk<Visit> {
             (self.visit)(Found::Unreadable(error));
         }
     }
+}
+
+fn is_within(link: &Path, folder: &Path) -> bool {
+    matches!((link.canonicalize(), folder.canonicalize()), (Ok(target), Ok(folder)) if target.starts_with(&folder))
 }
 
 /// The start of a file is enough to tell.

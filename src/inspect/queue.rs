@@ -30,6 +30,7 @@ pub struct Handling {
 }
 
 pub struct Queue<'a> {
+    file: &'a Blob,
     names: &'a Names,
     depth: Depth,
     jobs: &'a Jobs,
@@ -41,9 +42,19 @@ pub struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(file: &Blob, names: &'a Names, depth: Depth, jobs: &'a Jobs) -> Self {
+    pub fn new(file: &'a Blob, names: &'a Names, depth: Depth, jobs: &'a Jobs) -> Self {
         let (waiting, waiting_bytes, images, unreadable) = Default::default();
-        Self { names, depth, jobs, progress: progress_bar(file), waiting, waiting_bytes, images, unreadable }
+        Self {
+            file,
+            names,
+            depth,
+            jobs,
+            progress: progress_bar(file),
+            waiting,
+            waiting_bytes,
+            images,
+            unreadable,
+        }
     }
 
     /// Returns their places among the results.
@@ -64,8 +75,7 @@ impl<'a> Queue<'a> {
         self.read_waiting()?;
         let warning = self.unreadable.first().map(|first| {
             let images = count(self.unreadable.len(), "embedded image");
-            let message =
-                format!("{}: {images} could not be read, and counted as opaque", self.progress.message());
+            let message = format!("{}: {images} could not be read, and counted as opaque", self.file.name());
             Diagnostic::new(message).note(&first.message)
         });
         Ok((self.images, warning))

@@ -9,8 +9,6 @@ use super::report::{Entry, File, Kind, Module, Report, Role, Unit, VERSION};
 use crate::abi::exemptions::Exemptions;
 use crate::abi::inventory;
 use crate::image::profile::{Depth, Digest};
-use crate::image::{self, FileKind};
-use crate::llvm::refuse_newer_bitcode;
 use crate::support::error::{Diagnostic, Result};
 use crate::support::jobs::Jobs;
 use std::path::PathBuf;
@@ -38,10 +36,8 @@ impl Reader<'_> {
 
     fn add(&self, found: Found, report: &mut Report) {
         let file = match found {
-            Found::File(input) => match newer_bitcode(&input) {
-                Some(warning) => return report.warnings.push(warning),
-                None => self.file(input, &mut report.warnings),
-            },
+            Found::File(input) => self.file(input, &mut report.warnings),
+            Found::LeftOut(warning) => return report.warnings.push(warning),
             Found::Skipped(name) => return report.skipped.push(name),
             Found::Unreadable(error) => Err(error),
         };
@@ -56,11 +52,11 @@ impl Reader<'_> {
         }
     }
 
-    fn file(&self, Input { blob, on_disk, path }: Input, warnings: &mut Vec<Diagnostic>) -> Result<File> {
-        let names = Names::default();
-        let mut queue = Queue::new(&blob, &names, self.depth, self.jobs);
+    fn file(&self, input: Input, warnings: &mut Vec<Diagnostic>) -> Result<File> {
+        let (names, size) = (Names::default(), input.blob.len());
+        let mut queue = Queue::new(&input.blob, &names, self.depth, self.jobs);
         let Gathered { modules, embedded_modules, mut units, device_size, is_linked, warnings: unsearched } =
-            gather(&blob, on_disk, &mut queue)?;
+            gather(&input, &mut queue)?;
         let (images, unreadable) = queue.finish()?;
         let stored_size: u64 = images.iter().map(|image| image.stored_size).sum();
         let mut images: Vec<_> = images.into_iter().map(Some).collect();
@@ -78,10 +74,10 @@ impl Reader<'_> {
         let verdict = recheck::verdict(&units, &modules, &findings);
         warnings.extend(unsearched.into_iter().chain(unreadable));
         Ok(File {
-            name: blob.name().to_owned(),
-            path,
-            size: blob.len(),
-            host_size: blob.len().saturating_sub(device_size),
+            name: input.blob.name().to_owned(),
+            path: input.path,
+            size,
+            host_size: size.saturating_sub(device_size),
             container_size: device_size.saturating_sub(stored_size),
             modules,
             embedded_modules,
@@ -97,14 +93,6 @@ impl Reader<'_> {
 
 fn empty_report() -> Report {
     Report { version: VERSION, digest_version: Some(Digest::VERSION), ..Report::default() }
-}
-
-/// Wheels bring libraries in bitcode for whichever LLVM their makers use, and that must not fail the rest.
-fn newer_bitcode(input: &Input) -> Option<Diagnostic> {
-    let is_bitcode = input.path.is_some() && image::identify(&input.blob).ok()? == FileKind::Bitcode;
-    let contents = is_bitcode.then(|| input.blob.contents())?.ok()?;
-    let refusal = refuse_newer_bitcode(input.blob.name(), &contents).err()?.diagnostics().pop()?;
-    Some(Diagnostic::new(format!("{}, so it is left out", refusal.message)))
 }
 
 fn host_unit(unit: gather::Unit, names: &Names) -> Unit {

@@ -14,7 +14,7 @@ pub struct Selection {
 
     /// List the variables
     #[arg(long)]
-    variables: bool,
+    pub variables: bool,
 
     /// List the device functions
     #[arg(long)]

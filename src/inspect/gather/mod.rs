@@ -3,6 +3,7 @@
 mod elf;
 mod ir;
 
+use super::inputs::Input;
 use super::queue::{Handling, Queue};
 use crate::abi::inventory::{Entry, Kind};
 use crate::abi::record;
@@ -12,7 +13,6 @@ use crate::image::{self, FileKind, Image};
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Result};
 use std::ops::Range;
-use std::path::Path;
 
 #[derive(Default)]
 pub struct Gathered {
@@ -70,11 +70,11 @@ impl Unit {
     }
 }
 
-pub fn gather(blob: &Blob, path: Option<&Path>, queue: &mut Queue) -> Result<Gathered> {
+pub fn gather(input: &Input, queue: &mut Queue) -> Result<Gathered> {
     let mut gatherer = Gatherer { found: Gathered::default(), queue, has_tables: false };
-    match image::identify(blob)? {
+    match image::identify(&input.blob)? {
         FileKind::Archive => {
-            for member in image::archive_members(blob, path)? {
+            for member in input.archive_members()? {
                 // Archives also hold such things as a Rust library's metadata.
                 let kind = image::identify(&member)?;
                 if !matches!(kind, FileKind::Text | FileKind::Unknown) {
@@ -82,7 +82,7 @@ pub fn gather(blob: &Blob, path: Option<&Path>, queue: &mut Queue) -> Result<Gat
                 }
             }
         }
-        kind => gatherer.add_file(blob, kind)?,
+        kind => gatherer.add_file(&input.blob, kind)?,
     }
     Ok(gatherer.found)
 }

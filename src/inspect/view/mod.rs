@@ -45,7 +45,7 @@ pub struct Views {
     #[arg(long)]
     waste: bool,
 
-    /// Show N rows of each of these tables, or all for 0 [default: 20, and all resources]
+    /// Show the N largest rows of each table, or all for 0 [default: 20 for --by and --waste]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
 
@@ -89,7 +89,7 @@ impl Views {
     }
 
     fn shows_resources(&self, selection: &Selection) -> bool {
-        self.resources || self.sort.is_some() || !selection.conditions.is_empty()
+        self.resources || !selection.variables && (self.sort.is_some() || !selection.conditions.is_empty())
     }
 
     fn shows_tables(&self, selection: &Selection) -> bool {
@@ -132,7 +132,7 @@ impl Views {
             }
         }
         if self.json {
-            return text::print(|output| write_json(output, report));
+            return text::print(|output| write_json(output, report, &self.by));
         }
         text::print(|output| {
             for (index, file) in report.files.iter().enumerate() {
@@ -150,7 +150,8 @@ impl Views {
             return summary::write(output, file, self.extent(summary::ROWS));
         }
         if self.shows_symbols(selection) {
-            symbols::write(output, file, selection.functions)?;
+            let largest = (self.top.is_some() || self.sort.is_some()).then(|| self.extent(usize::MAX).rows);
+            symbols::write(output, file, selection.functions, largest)?;
         } else {
             summary::write_heading(output, file)?;
         }
@@ -168,11 +169,11 @@ impl Views {
     }
 }
 
-fn write_json(output: &mut impl Write, report: &mut Report) -> io::Result<()> {
+fn write_json(output: &mut impl Write, report: &mut Report, asked_for: &[By]) -> io::Result<()> {
     for file in &mut report.files {
-        // The images already list each symbol.
+        // The images already list each symbol, so that breakdown has to be asked for.
         let kinds = [By::Arch, By::Module, By::Section, By::Family];
-        file.breakdown = kinds.into_iter().map(|by| (by, breakdown::rows(file, by))).collect();
+        file.breakdown = kinds.iter().chain(asked_for).map(|&by| (by, breakdown::rows(file, by))).collect();
         file.waste = waste::find(file);
     }
     for image in report.images_mut() {

@@ -3,12 +3,24 @@
 use crate::inspect::report::{Entry, File, Kind, Module, Unit};
 use crate::inspect::text::Column::{Left, Right};
 use crate::inspect::text::{optional, printable, table, target_name};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-pub fn write(output: &mut impl Write, file: &File, has_functions: bool) -> io::Result<()> {
+/// `largest` asks for only that many symbols of the device, by size.
+pub fn write(
+    output: &mut impl Write,
+    file: &File,
+    has_functions: bool,
+    largest: Option<usize>,
+) -> io::Result<()> {
     let modules = file.all_modules().enumerate();
-    let rows: Vec<_> = modules.flat_map(|(index, module)| rows(index, module, has_functions)).collect();
+    let mut rows: Vec<_> = modules.flat_map(|(index, module)| rows(index, module, has_functions)).collect();
+    if let Some(count) = largest {
+        rows.sort_by_key(|&(size, _)| Reverse(size));
+        rows.truncate(count);
+    }
+    let rows: Vec<_> = rows.into_iter().map(|(_, row)| row).collect();
     let entries: Vec<_> = file.units.iter().flat_map(entry_rows).collect();
     let remark = if rows.is_empty() && entries.is_empty() { " nothing to list" } else { "" };
     writeln!(output, "{}:{remark}", printable(&file.name))?;
@@ -37,7 +49,7 @@ fn entry_rows(unit: &Unit) -> Vec<[String; 5]> {
     unit.entries.iter().map(row).collect()
 }
 
-fn rows(index: usize, module: &Module, has_functions: bool) -> Vec<[String; 5]> {
+fn rows(index: usize, module: &Module, has_functions: bool) -> Vec<(u64, [String; 5])> {
     let mut symbols = BTreeMap::<_, (u64, BTreeSet<_>)>::new();
     let mut all_targets = BTreeSet::new();
     for image in &module.images {
@@ -56,13 +68,8 @@ fn rows(index: usize, module: &Module, has_functions: bool) -> Vec<[String; 5]> 
         } else {
             targets.into_iter().map(|(arch, format)| target_name(arch, format)).collect::<Vec<_>>().join(",")
         };
-        [
-            index.to_string(),
-            kind.to_owned(),
-            size.to_string(),
-            targets + module.role.suffix(),
-            name.to_owned(),
-        ]
+        let targets = targets + module.role.suffix();
+        (size, [index.to_string(), kind.to_owned(), size.to_string(), targets, name.to_owned()])
     };
     symbols.into_iter().map(row).collect()
 }
