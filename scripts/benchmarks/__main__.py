@@ -4,11 +4,12 @@ import argparse
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import fortran, shrink
+from . import fortran, inspection, shrink
 from .measure import measure
 from .report import HEADING, Result, chart, missed_goals, table_line
 from .rows import ROWS
 
+ROWS.extend(inspection.ROWS)
 ROWS.extend(shrink.ROWS)
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

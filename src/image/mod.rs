@@ -28,7 +28,7 @@ pub mod unit_id;
 pub mod zip;
 
 pub use arch::{Arch, Vendor};
-pub use archive::{ArchiveEditor, archive_members};
+pub use archive::{ArchiveEditor, archive_members, stored_archive_members};
 pub use bundle::entry_image as bundle_entry_image;
 pub use choice::{preference, suits};
 pub use compression::Compression;

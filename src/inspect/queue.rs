@@ -2,7 +2,7 @@
 
 use super::name::Names;
 use super::report::{Image, Kind, Symbol};
-use super::text::printable;
+use super::text::{count, printable};
 use crate::device;
 use crate::image::profile::{self, Definition, Depth, Digest, Profile};
 use crate::image::{self, Format, Listing, SymbolKind};
@@ -31,6 +31,7 @@ pub struct Handling {
 }
 
 pub struct Queue<'a> {
+    file: &'a Blob,
     names: &'a Names,
     depth: Depth,
     jobs: &'a Jobs,
@@ -42,9 +43,19 @@ pub struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(file: &Blob, names: &'a Names, depth: Depth, jobs: &'a Jobs) -> Self {
+    pub fn new(file: &'a Blob, names: &'a Names, depth: Depth, jobs: &'a Jobs) -> Self {
         let (waiting, waiting_bytes, images, unreadable) = Default::default();
-        Self { names, depth, jobs, progress: progress_bar(file), waiting, waiting_bytes, images, unreadable }
+        Self {
+            file,
+            names,
+            depth,
+            jobs,
+            progress: progress_bar(file),
+            waiting,
+            waiting_bytes,
+            images,
+            unreadable,
+        }
     }
 
     /// Returns their places among the results.
@@ -61,15 +72,14 @@ impl<'a> Queue<'a> {
     }
 
     /// The images in the order in which they were pushed, and a warning if some are not what they seemed.
-    pub fn finish(mut self) -> Result<(Vec<Image>, Vec<Diagnostic>)> {
+    pub fn finish(mut self) -> Result<(Vec<Image>, Option<Diagnostic>)> {
         self.read_waiting()?;
         let warning = self.unreadable.first().map(|first| {
-            let images = super::text::count(self.unreadable.len(), "embedded image");
-            let message =
-                format!("{}: {images} could not be read, and counted as opaque", self.progress.message());
-            Diagnostic::new(message).note(printable(&first.message))
+            let images = count(self.unreadable.len(), "embedded image");
+            let message = format!("{}: {images} could not be read, and counted as opaque", self.file.name());
+            Diagnostic::new(message).note(&first.message)
         });
-        Ok((self.images, warning.into_iter().collect()))
+        Ok((self.images, warning))
     }
 
     fn read_waiting(&mut self) -> Result<()> {
@@ -103,7 +113,6 @@ impl<'a> Queue<'a> {
             let (kind, list) = match symbol.kind {
                 SymbolKind::Kernel => (Kind::Kernel, &mut kernels),
                 SymbolKind::Function => (Kind::Function, &mut functions),
-                _ if self.depth == Depth::Resources => continue,
                 SymbolKind::Managed => (Kind::Managed, &mut variables),
                 SymbolKind::Variable if symbol.constant == Some(true) => (Kind::Constant, &mut variables),
                 SymbolKind::Variable => (Kind::Variable, &mut variables),

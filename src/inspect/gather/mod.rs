@@ -3,6 +3,7 @@
 mod elf;
 mod ir;
 
+use super::inputs::Input;
 use super::queue::{Handling, Queue};
 use crate::abi::inventory::{Entry, Kind};
 use crate::abi::record;
@@ -10,9 +11,8 @@ use crate::abi::runtime::Runtime;
 use crate::abi::table::{Header, Role, Table};
 use crate::image::{self, FileKind, Image};
 use crate::support::blob::Blob;
-use crate::support::error::Result;
+use crate::support::error::{Diagnostic, Result};
 use std::ops::Range;
-use std::path::Path;
 
 #[derive(Default)]
 pub struct Gathered {
@@ -23,6 +23,7 @@ pub struct Gathered {
     pub device_size: u64,
     /// Whether the file is a program or a shared library.
     pub is_linked: bool,
+    pub warnings: Vec<Diagnostic>,
 }
 
 pub struct Module {
@@ -69,11 +70,11 @@ impl Unit {
     }
 }
 
-pub fn gather(blob: &Blob, path: Option<&Path>, queue: &mut Queue) -> Result<Gathered> {
+pub fn gather(input: &Input, queue: &mut Queue) -> Result<Gathered> {
     let mut gatherer = Gatherer { found: Gathered::default(), queue, has_tables: false };
-    match image::identify(blob)? {
+    match image::identify(&input.blob)? {
         FileKind::Archive => {
-            for member in image::archive_members(blob, path)? {
+            for member in input.archive_members()? {
                 // Archives also hold such things as a Rust library's metadata.
                 let kind = image::identify(&member)?;
                 if !matches!(kind, FileKind::Text | FileKind::Unknown) {
@@ -81,7 +82,7 @@ pub fn gather(blob: &Blob, path: Option<&Path>, queue: &mut Queue) -> Result<Gat
                 }
             }
         }
-        kind => gatherer.add_file(blob, kind)?,
+        kind => gatherer.add_file(&input.blob, kind)?,
     }
     Ok(gatherer.found)
 }
@@ -137,12 +138,20 @@ impl Gatherer<'_, '_> {
 
     /// Searches a section that is not known to hold device code.
     fn add_embedded(&mut self, data: &Blob, section: &str) -> Result<()> {
-        image::visit_embedded(data, |len, images| {
+        let is_complete = image::visit_embedded(data, |len, images| {
             self.found.device_size += len;
             let images = self.queue.push(images, Handling { keeps_listing: false, is_guess: true })?;
             self.found.embedded_modules.push(Module::new(data, Some(section), images));
             Ok(())
-        })
+        })?;
+        if !is_complete {
+            let message =
+                format!("{}: the search for device code in `{section}` has stopped early", data.name());
+            self.found
+                .warnings
+                .push(Diagnostic::new(message).note("too much in it only starts like device code"));
+        }
+        Ok(())
     }
 
     /// The code that `fatlink --rdc` has put into `source`, as one module.
