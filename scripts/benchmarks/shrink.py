@@ -2,14 +2,12 @@
 
 import json
 import subprocess
-import sys
-import zipfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from . import inputs
 from .inputs import MIB, Command
+from .inspection import installed
 from .measure import SCRATCH, Contest
 from .rows import FATLINK, Row, also, faster
 
@@ -25,15 +23,7 @@ class Library:
     name: str
 
     def path(self) -> Path:
-        return inputs.cached(self, self.fetch) / self.name
-
-    def fetch(self, folder: Path) -> None:
-        inputs.run(sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", self.wheel, folder=folder)
-        (wheel,) = folder.glob("*.whl")
-        with zipfile.ZipFile(wheel) as archive:
-            (member,) = (name for name in archive.namelist() if name.endswith(f"/{self.name}"))
-            Path(archive.extract(member, folder)).rename(folder / self.name)
-        wheel.unlink()
+        return next(installed("--no-deps", self.wheel).rglob(self.name))
 
 
 XGBOOST = Library("xgboost==3.2.0", "libxgboost.so")
