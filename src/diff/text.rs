@@ -11,8 +11,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-/// More than this many targets in a row are only counted.
-const LISTED_TARGETS: usize = 3;
+/// Targets that take more room than this are only counted.
+const TARGETS_WIDTH: usize = 32;
 
 pub fn write(output: &mut impl Write, comparison: &Comparison, has_full_names: bool) -> io::Result<()> {
     if comparison.is_empty() {
@@ -103,12 +103,11 @@ impl Row<'_> {
             .first()
             .and_then(|place| place.file)
             .map_or(String::new(), |file| format!("{file}: "));
-        let targets = match self.places.len() {
-            ..=LISTED_TARGETS => {
-                self.places.iter().map(|place| place.target.to_string()).collect::<Vec<_>>().join(",")
-            }
-            number => format!("{number} targets"),
-        };
+        let mut targets =
+            self.places.iter().map(|place| place.target.to_string()).collect::<Vec<_>>().join(",");
+        if targets.len() > TARGETS_WIDTH && self.places.len() > 1 {
+            targets = format!("{} targets", self.places.len());
+        }
         let name = if self.description.is_empty() { name } else { format!("{name}  [{}]", self.description) };
         [
             status_name(self.status).to_owned(),

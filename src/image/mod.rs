@@ -121,7 +121,7 @@ impl Image {
         Self { arch: Some(arch), origin: Origin::Loose, ..self }
     }
 
-    /// The bytes as they are stored, for an image that turns out not to be what its container says.
+    /// The bytes as they are stored, for an image that cannot be decompressed or read.
     pub fn as_opaque(&self) -> Self {
         let stored = match &self.payload {
             Payload::Plain(blob) => blob,

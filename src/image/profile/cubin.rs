@@ -55,7 +55,10 @@ pub fn read(elf: &Elf, mut listing: Listing, depth: Depth) -> Result<Profile> {
         (depth >= Depth::MachineCodeDigests).then(|| Digester::new(elf, &symbols, &symbols)).transpose()?;
     for symbol in symbols.iter().filter(is_wanted) {
         let Some(listed) = definition(elf, symbol) else { continue };
-        let definition = profile.definitions.entry(symbol.name.clone()).or_insert(Definition::new(listed));
+        let definition =
+            profile.definitions.entry(symbol.name.clone()).or_insert(Definition::new(listed.clone()));
+        // Of symbols with one name, a listing has the last.
+        definition.symbol = listed;
         let Some(section) = section_of(symbol) else { continue };
         let function = functions.get(&section).unwrap_or(&no_function);
         if symbol.kind == STT_FUNC {

@@ -90,7 +90,9 @@ pub fn read(image: &Image, depth: Depth) -> Result<Profile> {
         Format::Ptx => (ptx::read(image, depth == Depth::AllDigests)?, Part::Ptx),
         Format::Ir => (empty(), Part::Ir),
         Format::Opaque => {
-            let digest = (depth == Depth::AllDigests).then(|| Digest::of_padded(&image.contents()?));
+            // nvcc scrambles LTO-IR after it has compressed it.
+            let digest =
+                (depth == Depth::AllDigests).then(|| Digest::of_padded(&image.as_opaque().contents()?));
             (Profile { unnamed_digest: digest.transpose()?, ..empty() }, Part::Opaque)
         }
     };
