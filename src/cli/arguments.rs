@@ -1,7 +1,9 @@
 //! The command line as clap sees it.
 
+use crate::diff;
 use crate::inspect;
 use crate::options::{Codegen, Emit, MAX_PRIORITY, ManagedInit, Options};
+use crate::shrink;
 use crate::support::output;
 use clap::builder::{PossibleValue, ValueHint};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
@@ -11,6 +13,8 @@ use std::path::{Path, PathBuf};
 
 const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
        fatlink inspect [OPTIONS] FILE...
+       fatlink diff [OPTIONS] OLD NEW
+       fatlink shrink [OPTIONS] FILE -o OUT
        fatlink cc [OPTIONS] COMPILER ARG...
        fatlink cache [--clear] [--json]";
 
@@ -36,6 +40,10 @@ pub struct Arguments {
 pub enum Command {
     /// Show the GPU code in a file, and what it registers
     Inspect(inspect::Args),
+    /// Compare the GPU code of two builds, or guard it against chosen changes
+    Diff(diff::Args),
+    /// Make a file smaller by dropping and compressing its GPU code
+    Shrink(shrink::Args),
     /// Run a compiler command, with its CUDA and HIP units going through fatlink
     #[command(override_usage = "fatlink cc [OPTIONS] COMPILER ARG...")]
     Cc {
@@ -123,6 +131,8 @@ pub struct Common {
     /// Leave matching kernels and variables out of that comparison; may be repeated
     #[arg(long, value_name = "PATTERN")]
     allow_missing: Vec<String>,
+    #[command(flatten)]
+    compress: shrink::Compress,
     /// The CUDA toolkit [default: $CUDA_PATH, else found on PATH]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cuda_path: Option<PathBuf>,
@@ -191,6 +201,7 @@ impl Common {
             no_check: self.no_check,
             allow_missing: self.allow_missing.clone(),
             cuda_path: self.cuda_path.clone(),
+            compression: self.compress.level(),
             jobs: self.jobs,
             verbose: self.verbose,
             ..Options::default()

@@ -9,7 +9,7 @@ use crate::options::Emit;
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::{cleanup, console, output, words};
-use crate::{inspect, launcher};
+use crate::{diff, inspect, launcher, shrink};
 use arguments::{Arguments, Command, LinkArguments, Print};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -29,11 +29,14 @@ pub fn main() -> ExitCode {
     cleanup::yield_to_signal();
     outcome.unwrap_or_else(|error| {
         console::error(&error);
-        if matches!(error, Error::Usage(_)) { WRONG_USAGE.into() } else { ExitCode::FAILURE }
+        if matches!(error, Error::Usage(_)) { WRONG_USAGE.into() } else { cleanup::failure_status().into() }
     })
 }
 
 fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
+    if words.get(1).is_some_and(|word| word == "diff") {
+        cleanup::set_failure_status(diff::TROUBLE);
+    }
     // The response files of a compiler command are the compiler's.
     if words.get(1).is_none_or(|word| word != "cc") {
         words = words::expand_response_files(words)?;
@@ -50,6 +53,8 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
         }
         (Some(Command::Cache(arguments)), _) => cache::run(&arguments)?,
         (Some(Command::Inspect(arguments)), _) => inspect::run(&arguments)?,
+        (Some(Command::Diff(arguments)), _) => return diff::run(&arguments),
+        (Some(Command::Shrink(arguments)), _) => shrink::run(&arguments)?,
         (None, Some(output)) => link(&arguments.link, &matches, output)?,
         (None, None) => print(&arguments.print)?,
     }

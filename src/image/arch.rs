@@ -54,13 +54,16 @@ struct Gfx {
 const TEGRA: [u32; 6] = [32, 53, 62, 72, 87, 101];
 
 /// The processors that run each of AMD's generic targets.
-const GENERIC_TARGETS: [(&str, &[u32]); 6] = [
+const GENERIC_TARGETS: [(&str, &[u32]); 9] = [
     ("gfx9-generic", &[0x900, 0x902, 0x904, 0x906, 0x909, 0x90c]),
     ("gfx9-4-generic", &[0x942, 0x950]),
     ("gfx10-1-generic", &[0x1010, 0x1011, 0x1012, 0x1013]),
     ("gfx10-3-generic", &[0x1030, 0x1031, 0x1032, 0x1033, 0x1034, 0x1035, 0x1036]),
-    ("gfx11-generic", &[0x1100, 0x1101, 0x1102, 0x1103, 0x1150, 0x1151, 0x1152, 0x1153]),
+    ("gfx11-generic", &[0x1100, 0x1101, 0x1102, 0x1103, 0x1150, 0x1151, 0x1152, 0x1153, 0x1154]),
+    ("gfx11-7-generic", &[0x1170, 0x1171, 0x1172]),
     ("gfx12-generic", &[0x1200, 0x1201]),
+    ("gfx12-5-generic", &[0x1250, 0x1251]),
+    ("gfx13-generic", &[0x1310]),
 ];
 
 impl Arch {
@@ -118,6 +121,28 @@ impl Arch {
             .filter_map(|(name, setting)| Some((name, if setting? { '+' } else { '-' })))
     }
 
+    /// The first GPU that runs code for this target: `sm_90` for `sm_90a`.
+    pub fn gpu(&self) -> Self {
+        self.sm().map_or_else(|| self.clone(), |sm| Sm { scope: Scope::Portable, ..sm }.into())
+    }
+
+    /// The GPUs that this may stand for: one for each setting of the features that it leaves open.
+    pub fn variants(&self) -> Vec<Self> {
+        let Target::Amd(gfx) = &self.0 else { return vec![self.clone()] };
+        let choices = |setting: Option<bool>| setting.map_or(vec![false, true], |is_on| vec![is_on]);
+        let mut variants = Vec::new();
+        for sramecc in choices(gfx.sramecc) {
+            for xnack in choices(gfx.xnack) {
+                variants.push(Self(Target::Amd(Gfx {
+                    sramecc: Some(sramecc),
+                    xnack: Some(xnack),
+                    ..gfx.clone()
+                })));
+            }
+        }
+        variants
+    }
+
     pub fn spirv() -> Self {
         Self(Target::Spirv)
     }
@@ -145,7 +170,7 @@ impl Arch {
             (Target::Nvidia(code), Target::Nvidia(gpu), Format::Cubin) => code.cubin_runs_on(gpu.number),
             (Target::Nvidia(code), Target::Nvidia(gpu), _) => code.ptx_runs_on(gpu.number),
             (Target::Amd(code), Target::Amd(gpu), _) => code.runs_on(gpu),
-            (Target::Spirv, Target::Amd(_), _) => true,
+            (Target::Spirv, Target::Amd(_) | Target::Spirv, _) => true,
             _ => false,
         }
     }

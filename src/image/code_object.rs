@@ -12,15 +12,16 @@ use std::collections::hash_map::Entry;
 
 /// The processors by `EF_AMDGPU_MACH`, from `FIRST_PROCESSOR` on. LLVM 22 has retired 940 and 941.
 #[rustfmt::skip]
-const PROCESSORS: [&str; 64] = [
+const PROCESSORS: [&str; 68] = [
     "600", "601", "700", "701", "702", "703", "704", "",
     "801", "802", "803", "810", "900", "902", "904", "906",
     "908", "909", "90c", "1010", "1011", "1012", "1030", "1031",
     "1032", "1033", "602", "705", "805", "1035", "1034", "90a",
     "940", "1100", "1013", "1150", "1103", "1036", "1101", "1102",
     "1200", "1250", "1151", "941", "942", "", "1201", "950",
-    "", "9-generic", "10-1-generic", "10-3-generic", "11-generic", "1152", "", "",
-    "1153", "12-generic", "1251", "", "", "", "", "9-4-generic",
+    "1310", "9-generic", "10-1-generic", "10-3-generic", "11-generic", "1152", "", "1154",
+    "1153", "12-generic", "1251", "12-5-generic", "1172", "1170", "1171", "9-4-generic",
+    "", "", "11-7-generic", "13-generic",
 ];
 const FIRST_PROCESSOR: u32 = 0x20;
 /// `ELFABIVERSION_AMDGPU_HSA_V4`, from which each feature has two bits: unsupported, any, off, on.
@@ -53,12 +54,16 @@ pub fn list(elf: &Elf, listing: &mut Listing) -> Result<()> {
     for symbol in elf.symbols()? {
         let kind = if symbol.kind == STT_FUNC { SymbolKind::Function } else { SymbolKind::Variable };
         match symbol.place {
-            Place::Undefined if symbol.binding == Binding::Global => listing.undefined.push(symbol.name),
+            Place::Undefined if symbol.binding == Binding::Global => {
+                listing.undefined.push(symbol.name.to_string())
+            }
             Place::Section(section) if symbol.name.ends_with(".kd") || symbol.name.ends_with(".managed") => {
                 companions.push((symbol, section));
             }
             Place::Section(_) | Place::Common if matches!(symbol.kind, STT_FUNC | STT_OBJECT) => {
-                listing.symbols.insert(symbol.name, Symbol::new(kind, symbol.size, symbol.binding));
+                listing
+                    .symbols
+                    .insert(symbol.name.to_string(), Symbol::new(kind, symbol.size, symbol.binding));
             }
             _ => {}
         }
@@ -114,7 +119,7 @@ pub fn uses(elf: &Elf) -> Result<Vec<(String, String)>> {
                 _ => vec![target],
             };
             for user in between(section, relocation.offset, relocation.offset) {
-                uses.extend(used.iter().map(|used| (user.name.clone(), used.name.clone())));
+                uses.extend(used.iter().map(|used| (user.name.to_string(), used.name.to_string())));
             }
         }
     }
@@ -128,7 +133,7 @@ pub fn uses(elf: &Elf) -> Result<Vec<(String, String)>> {
 }
 
 /// `visit` gets each kernel's name and metadata, and gives `None` if that is invalid.
-fn for_each_kernel(elf: &Elf, mut visit: impl FnMut(&str, &ValueRef) -> Option<()>) -> Result<()> {
+pub fn for_each_kernel(elf: &Elf, mut visit: impl FnMut(&str, &ValueRef) -> Option<()>) -> Result<()> {
     for section in elf.sections.iter().filter(|section| section.kind == SHT_NOTE) {
         for note in metadata_notes(&elf.data(section)?)? {
             visit_kernels(&note.contents()?, &mut visit)
@@ -214,7 +219,7 @@ fn next_value<'a>(input: &mut &'a [u8]) -> Option<ValueRef<'a>> {
     read_value_ref_with_max_depth(input, METADATA_DEPTH).ok()
 }
 
-fn field<'a, 'b>(map: &'a ValueRef<'b>, name: &str) -> Option<&'a ValueRef<'b>> {
+pub fn field<'a, 'b>(map: &'a ValueRef<'b>, name: &str) -> Option<&'a ValueRef<'b>> {
     let ValueRef::Map(pairs) = map else { return None };
     pairs.iter().find(|(key, _)| text(key) == Some(name)).map(|(_, value)| value)
 }

@@ -70,6 +70,14 @@ impl Listing {
             undefined: Vec::new(),
         }
     }
+
+    /// Drops the references that the image itself or the driver satisfies.
+    pub(super) fn resolve(&mut self) {
+        let is_nvidia = self.format != Format::CodeObject;
+        let is_supplied =
+            |name: &str| self.symbols.contains_key(name) || is_nvidia && is_supplied_by_driver(name);
+        self.undefined.retain(|name| !is_supplied(name));
+    }
 }
 
 /// Reads an image's symbols. IR needs LLVM, so it lists as empty here, like opaque code.
@@ -81,10 +89,7 @@ pub fn list(image: &Image) -> Result<Listing> {
         Format::CodeObject => code_object::list(&Elf::parse(&image.contents()?)?, &mut listing)?,
         Format::Ir | Format::Opaque => {}
     }
-    let is_nvidia = image.format != Format::CodeObject;
-    let is_supplied =
-        |name: &str| listing.symbols.contains_key(name) || is_nvidia && is_supplied_by_driver(name);
-    listing.undefined.retain(|name| !is_supplied(name));
+    listing.resolve();
     Ok(listing)
 }
 

@@ -7,36 +7,48 @@
 mod arch;
 mod archive;
 mod bundle;
+mod choice;
 mod code_object;
 mod compression;
+mod compressor;
 mod cubin;
 mod elf;
+mod embedded;
 mod fatbin;
 mod host;
 mod identify;
 mod listing;
 mod offload_binary;
+pub mod profile;
 mod ptx;
+mod repack;
 #[cfg(test)]
 mod tests;
+pub mod unit_id;
+pub mod zip;
 
 pub use arch::{Arch, Vendor};
-pub use archive::archive_members;
-pub use bundle::compress as compress_bundle;
+pub use archive::{ArchiveEditor, archive_members, stored_archive_members};
+pub use bundle::entry_image as bundle_entry_image;
+pub use choice::{preference, suits};
 pub use compression::Compression;
+pub use compressor::Compressor;
 pub use cubin::mark_managed as mark_managed_in_cubin;
-pub use elf::{Elf, Place};
+pub use elf::{Elf, Place, Section, is_readable as is_readable_elf};
+pub use embedded::visit_embedded;
 pub use host::{
-    ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, has_relocatable_sections,
-    read_host_object, read_offload_section, relocatable_code,
+    ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, bundle_entry_id,
+    has_relocatable_sections, read_host_object, read_offload_section, relocatable_code,
 };
 pub use identify::{FileKind, identify};
 pub use listing::{Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind, is_supplied_by_driver, list, uses};
 pub use ptx::{DEBUG_OPTIONS as PTX_DEBUG_OPTIONS, Declaration as PtxDeclaration, PtxEditor};
+pub use repack::{pack, repack, split_containers};
 
-use crate::support::blob::{Blob, Pieces};
+use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Result};
 use crate::support::{fields, limits};
+use aho_corasick::packed::{self, Searcher};
 use compression::Compressed;
 use std::sync::Arc;
 
@@ -115,6 +127,15 @@ impl Image {
         Self { arch: Some(arch), origin: Origin::Loose, ..self }
     }
 
+    /// The bytes as they are stored, for an image that cannot be decompressed or read.
+    pub fn as_opaque(&self) -> Self {
+        let stored = match &self.payload {
+            Payload::Plain(blob) => blob,
+            Payload::Compressed(compressed) => &compressed.stream,
+        };
+        Self { format: Format::Opaque, payload: Payload::Plain(stored.clone()), ..self.clone() }
+    }
+
     /// The input that this image came from.
     pub fn file(&self) -> &str {
         &self.file
@@ -122,11 +143,21 @@ impl Image {
 
     /// The code itself: decompressed, and PTX without a byte-order mark and trailing NULs.
     pub fn contents(&self) -> Result<Blob> {
-        let blob = match &self.payload {
-            Payload::Plain(blob) => blob.clone(),
-            Payload::Compressed(compressed) => compressed.expand()?.contents,
-        };
+        let blob = self.payload()?;
         if self.format == Format::Ptx { ptx::trim(&blob) } else { Ok(blob) }
+    }
+
+    /// All that the container holds for this image, decompressed.
+    pub fn payload(&self) -> Result<Blob> {
+        match &self.payload {
+            Payload::Plain(blob) => Ok(blob.clone()),
+            Payload::Compressed(compressed) => Ok(compressed.expand()?.contents),
+        }
+    }
+
+    /// The whole entry, with its header, if this came from a fatbin.
+    pub fn fatbin_entry(&self) -> Option<&Blob> {
+        if let Origin::Fatbin(entry) = &self.origin { Some(entry) } else { None }
     }
 
     /// The size after decompression.
@@ -135,6 +166,11 @@ impl Image {
             Payload::Plain(blob) => blob.len(),
             Payload::Compressed(compressed) => compressed.size,
         }
+    }
+
+    /// Whether the image keeps a decompressed bundle alive.
+    pub fn is_expanded(&self) -> bool {
+        matches!(self.payload, Payload::Plain(_)) && self.storage().0.is_some()
     }
 
     /// How the image is compressed and how many bytes of its file it takes. The images of a
@@ -156,13 +192,21 @@ pub fn read_images(blob: &Blob) -> Result<Vec<Image>> {
 /// The images of each container in `blob`, with its offset. A linker joins containers end to end
 /// in one section, and each is a module of its own to the runtime.
 pub fn read_containers(blob: &Blob) -> Result<Vec<(u64, Vec<Image>)>> {
+    collect(|visit| visit_containers(blob, visit))
+}
+
+/// Takes a container's offset and images.
+type Visitor<'a> = &'a mut dyn FnMut(u64, Vec<Image>) -> Result<()>;
+
+/// [`read_containers`] one at a time, since reading a compressed bundle decompresses it.
+pub fn visit_containers(blob: &Blob, visit: Visitor) -> Result<()> {
     match identify(blob)? {
-        FileKind::Fatbin => read_each(blob, fatbin::read),
-        FileKind::Bundle => read_each(blob, bundle::read),
-        // These hold one architecture each.
-        FileKind::OffloadBinary => Ok(vec![(0, all_images(read_each(blob, offload_binary::read)?))]),
+        FileKind::Fatbin => visit_each(blob, fatbin::read, visit),
+        FileKind::Bundle => visit_each(blob, bundle::read, visit),
+        // Each architecture may have a binary of its own.
+        FileKind::OffloadBinary => visit(0, all_images(read_each(blob, offload_binary::read)?)),
         FileKind::Bitcode | FileKind::Text | FileKind::Ptx | FileKind::Cubin | FileKind::CodeObject => {
-            Ok(vec![(0, vec![Image::by_content(blob.clone(), None)?])])
+            visit(0, vec![Image::by_content(blob.clone(), None)?])
         }
         kind @ (FileKind::HostElf | FileKind::Archive | FileKind::Unknown) => {
             let found = if blob.is_empty() { "empty" } else { kind.description() };
@@ -180,17 +224,29 @@ struct Container {
 }
 
 fn read_each(blob: &Blob, read: fn(&Blob) -> Result<Container>) -> Result<Vec<(u64, Vec<Image>)>> {
+    collect(|visit| visit_each(blob, read, visit))
+}
+
+fn collect(walk: impl FnOnce(Visitor) -> Result<()>) -> Result<Vec<(u64, Vec<Image>)>> {
     let mut containers = Vec::new();
+    walk(&mut |offset, images| {
+        containers.push((offset, images));
+        Ok(())
+    })?;
+    Ok(containers)
+}
+
+fn visit_each(blob: &Blob, read: fn(&Blob) -> Result<Container>, visit: Visitor) -> Result<()> {
     let mut count = 0;
     let mut rest = blob.clone();
     while !rest.is_empty() {
         let container = read(&rest)?;
         count += container.images.len().max(1) as u64;
         check_count(&rest, 0, count, "images")?;
-        containers.push((blob.len() - rest.len(), container.images));
+        visit(blob.len() - rest.len(), container.images)?;
         rest = fields::skip_padding(&fields::tail(&rest, container.len)?)?;
     }
-    Ok(containers)
+    Ok(())
 }
 
 fn all_images(containers: Vec<(u64, Vec<Image>)>) -> Vec<Image> {
@@ -204,10 +260,8 @@ fn check_count(blob: &Blob, offset: u64, count: u64, what: &str) -> Result<()> {
     Err(blob.damaged(offset, format!("more {what} than the limit of {}", limits::CONTAINER_ENTRIES)))
 }
 
-/// The one container that `vendor`'s runtime loads: a fatbin or a bundle.
-pub fn pack(vendor: Vendor, images: &[Image]) -> Result<Pieces> {
-    match vendor {
-        Vendor::Nvidia => fatbin::write(images),
-        Vendor::Amd => bundle::write(images),
-    }
+/// Finds any of a few fixed texts in one pass, with vector instructions where the processor has them.
+fn searcher(texts: &[impl AsRef<[u8]>]) -> Searcher {
+    let build = |is_scalar| packed::Config::new().only_rabin_karp(is_scalar).builder().extend(texts).build();
+    build(false).or_else(|| build(true)).expect("the texts are few and not empty")
 }

@@ -7,7 +7,7 @@
 use crate::support::error::{Diagnostic, Error, Result};
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
-use std::io::{Read, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -17,6 +17,9 @@ const KEEP_OPEN_FROM: u64 = 1 << 20;
 
 /// What one step of a plain copy holds in memory.
 const COPY_BYTES: u64 = 256 << 10;
+
+/// Smaller pieces are written together, which is cheaper than a system call for each.
+const GATHER_BELOW: u64 = 16 << 10;
 
 /// A named range of a file or of memory. Cloning and slicing copy no bytes.
 #[derive(Clone, Debug)]
@@ -71,6 +74,14 @@ impl Blob {
             return Err(Diagnostic::new(message).help("pass it as a regular file").into());
         }
         Ok(Self::new(name, bytes))
+    }
+
+    /// A copy in an unnamed file.
+    pub fn in_temporary_file(name: &str, contents: &Pieces) -> Result<Self> {
+        let description = format!("a temporary file for {name}");
+        let mut file = tempfile::tempfile().map_err(Error::io("write", &description))?;
+        contents.copy_to(&mut file, &description)?;
+        Self::from_file(name, file)
     }
 
     pub fn new(name: &str, bytes: Vec<u8>) -> Self {
@@ -147,6 +158,17 @@ impl Blob {
         Ok(bytes)
     }
 
+    /// The bytes, a few at a time.
+    pub fn chunks(&self) -> impl Iterator<Item = Result<Cow<'_, [u8]>>> {
+        let read = |start| self.read(start, COPY_BYTES.min(self.len - start), "contents");
+        (0..self.len).step_by(COPY_BYTES as usize).map(read)
+    }
+
+    /// For libraries that read a stream.
+    pub fn reader(&self) -> BlobReader {
+        BlobReader { blob: self.clone(), position: 0 }
+    }
+
     /// Appends the bytes to `output`. Threads may copy from one file at once, so its position is not used.
     pub fn copy_to(&self, output: &mut File, output_name: &str) -> Result<()> {
         let mut copied = self.copy_in_kernel(output);
@@ -190,6 +212,34 @@ impl Blob {
     }
 }
 
+pub struct BlobReader {
+    blob: Blob,
+    position: u64,
+}
+
+impl Read for BlobReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let start = self.position.min(self.blob.len);
+        let len = (self.blob.len - start).min(buffer.len() as u64);
+        buffer[..len as usize]
+            .copy_from_slice(&self.blob.read(start, len, "data").map_err(io::Error::other)?);
+        self.position += len;
+        Ok(len as usize)
+    }
+}
+
+impl Seek for BlobReader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(distance) => self.blob.len.checked_add_signed(distance),
+            SeekFrom::Current(distance) => self.position.checked_add_signed(distance),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
+
 /// A sequence of blobs that is written out as one.
 #[derive(Clone, Debug, Default)]
 pub struct Pieces {
@@ -216,7 +266,20 @@ impl Pieces {
     }
 
     pub fn pad_to(&mut self, alignment: u64) {
-        self.push_bytes(vec![0; (self.len.next_multiple_of(alignment) - self.len) as usize]);
+        self.push_zeros(self.len.next_multiple_of(alignment) - self.len);
+    }
+
+    /// However many they are, they take little memory.
+    pub fn push_zeros(&mut self, len: u64) {
+        let zeros = Blob::new("padding", vec![0; len.min(COPY_BYTES) as usize]);
+        for start in (0..len).step_by(COPY_BYTES as usize) {
+            self.push(Blob { len: COPY_BYTES.min(len - start), ..zeros.clone() });
+        }
+    }
+
+    /// The bytes, a few at a time.
+    pub fn chunks(&self) -> impl Iterator<Item = Result<Cow<'_, [u8]>>> {
+        self.blobs.iter().flat_map(Blob::chunks)
     }
 
     pub fn blobs(&self) -> &[Blob] {
@@ -232,7 +295,19 @@ impl Pieces {
     }
 
     pub fn copy_to(&self, output: &mut File, output_name: &str) -> Result<()> {
-        self.blobs.iter().try_for_each(|blob| blob.copy_to(output, output_name))
+        let is_small = |blob: &Blob| blob.len() < GATHER_BELOW;
+        for run in self.blobs.chunk_by(|one, other| is_small(one) && is_small(other)) {
+            if let [blob] = run {
+                blob.copy_to(output, output_name)?;
+                continue;
+            }
+            let mut buffered = BufWriter::with_capacity(COPY_BYTES as usize, &mut *output);
+            for blob in run {
+                buffered.write_all(&blob.contents()?).map_err(Error::io("write", output_name))?;
+            }
+            buffered.flush().map_err(Error::io("write", output_name))?;
+        }
+        Ok(())
     }
 }
 

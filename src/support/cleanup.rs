@@ -8,7 +8,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{fs, io, thread};
 
@@ -19,6 +19,17 @@ static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// The crash handler raises this once it has printed its message.
 const CRASHED: i32 = SIGUSR1;
+static FAILURE_STATUS: AtomicU8 = AtomicU8::new(1);
+
+/// For a command whose status 1 does not mean an error.
+pub fn set_failure_status(status: u8) {
+    FAILURE_STATUS.store(status, Ordering::Relaxed);
+}
+
+/// What an error or a crash ends the process with.
+pub fn failure_status() -> u8 {
+    FAILURE_STATUS.load(Ordering::Relaxed)
+}
 
 fn resources() -> MutexGuard<'static, Resources> {
     RESOURCES.lock().unwrap_or_else(PoisonError::into_inner)
@@ -118,7 +129,7 @@ fn die(signal: i32) {
     if signal != CRASHED {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    signal_hook::low_level::exit(1)
+    signal_hook::low_level::exit(failure_status().into())
 }
 
 #[cfg(test)]
