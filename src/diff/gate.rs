@@ -37,6 +37,8 @@ enum Rule {
     LostArch,
 }
 
+/// Only a pattern that starts so is for targets: `s*` is meant for kernels, and must not exempt `sm_90`.
+const TARGET_PREFIXES: [&str; 4] = ["sm_", "compute_", "gfx", "amdgcn"];
 const SPILL_FIGURES: [&str; 3] = ["spills", "scalar_spills", "stack_size"];
 const REGISTER_FIGURES: [&str; 3] = ["registers", "scalar_registers", "accumulation_registers"];
 
@@ -73,7 +75,11 @@ impl Gate {
     /// One for each rule that is broken, with a note for each place.
     pub fn violations(&self, comparison: &Comparison, has_full_names: bool) -> Vec<Diagnostic> {
         let exemptions = Exemptions::new(&self.allow);
-        let is_guarded = |target: Target| !exemptions.matches(&target.to_string());
+        let names_targets =
+            |pattern: &&String| TARGET_PREFIXES.iter().any(|prefix| pattern.starts_with(prefix));
+        let exempt_targets =
+            Exemptions::new(&self.allow.iter().filter(names_targets).cloned().collect::<Vec<_>>());
+        let is_guarded = |target: Target| !exempt_targets.matches(&target.to_string());
         let targets = comparison.targets.iter().filter(|change| is_guarded(change.place.target));
         let symbols = comparison.symbols.iter().filter(|change| is_guarded(change.place.target));
         let guarded = Guarded {

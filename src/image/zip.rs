@@ -18,7 +18,7 @@ pub fn is_zip(blob: &Blob) -> Result<bool> {
     Ok(MAGICS.contains(&&*blob.head(4)?))
 }
 
-/// What is left of the limits on one zip file with those within it.
+/// What one zip file, with those within it, has used of the limits.
 pub struct Allowance {
     limit: u64,
     bytes: u64,
