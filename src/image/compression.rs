@@ -1,9 +1,9 @@
 //! Decompression that trusts no stated size: memory grows only as data arrives.
 
-use crate::support::blob::Blob;
+use crate::support::blob::{Blob, BlobReader};
 use crate::support::error::{Error, Result};
 use crate::support::limits;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use zstd::zstd_safe;
 
 /// Larger contents go to an unnamed temporary file.
@@ -54,18 +54,18 @@ impl Compressed {
             return Err(self.stream.damaged(0, cause));
         }
         let name = format!("{} (decompressed from {:#x})", self.stream.name(), self.stream.offset());
-        let mut input = BufReader::with_capacity(BUFFER_BYTES, Reader { blob: &self.stream, position: 0 });
+        let mut input = BufReader::with_capacity(BUFFER_BYTES, self.stream.reader());
         let (contents, stream_len) = match self.method {
             Compression::Lz4 => (Blob::new(&name, self.expand_lz4()?), self.stream.len()),
             Compression::Zlib => {
-                (self.collect(&name, flate2::bufread::ZlibDecoder::new(&mut input))?, consumed(&input))
+                (self.collect(&name, flate2::bufread::ZlibDecoder::new(&mut input))?, consumed(&mut input))
             }
             Compression::Zstd if self.size.max(self.stream.len()) <= IN_MEMORY_BYTES => {
                 self.expand_zstd_at_once(&name)?
             }
             Compression::Zstd => {
                 let decoder = zstd_decoder(&mut input).map_err(|cause| self.invalid(cause))?;
-                (self.collect(&name, decoder)?, consumed(&input))
+                (self.collect(&name, decoder)?, consumed(&mut input))
             }
         };
         if contents.len() != self.size {
@@ -131,21 +131,6 @@ fn zstd_decoder(input: impl BufRead) -> io::Result<impl Read> {
     Ok(decoder)
 }
 
-fn consumed(input: &BufReader<Reader>) -> u64 {
-    input.get_ref().position - input.buffer().len() as u64
-}
-
-struct Reader<'a> {
-    blob: &'a Blob,
-    position: u64,
-}
-
-impl Read for Reader<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = (self.blob.len() - self.position).min(buffer.len() as u64);
-        let bytes = self.blob.read(self.position, len, "compressed data").map_err(io::Error::other)?;
-        buffer[..bytes.len()].copy_from_slice(&bytes);
-        self.position += len;
-        Ok(bytes.len())
-    }
+fn consumed(input: &mut BufReader<BlobReader>) -> u64 {
+    input.stream_position().expect("a blob's reader knows its place")
 }
