@@ -13,5 +13,5 @@ mod tool;
 pub use key::{Digest, Key};
 pub use product::{Product, Task};
 pub use statistics::{Kind, Reason, Statistics};
-pub use store::Cache;
+pub use store::{Cache, StoredFile};
 pub use tool::Tool;

@@ -7,16 +7,19 @@ use super::{Digest, Kind, Reason, Statistics};
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::output;
+use serde::{Deserialize, Serialize};
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, thread};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 const DEFAULT_LIMIT: u64 = 5 << 30;
 const DAMAGED: Reason = "the entry is damaged";
+const READ_BYTES: usize = 128 << 10;
 const STATISTICS: &str = "statistics";
 /// What the smallest file takes on disk.
 const BLOCK_BYTES: u64 = 4096;
@@ -30,6 +33,15 @@ pub struct Cache {
     is_usable: OnceLock<bool>,
     /// Whether to print each hit and miss.
     pub verbose: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredFile {
+    /// The hash of its contents.
+    pub key: Digest,
+    pub size: u64,
+    /// Finds damage in a third of the time that the hash would take.
+    checksum: u128,
 }
 
 impl Cache {
@@ -102,24 +114,26 @@ impl Cache {
         whole.and_then(|(body, _)| postcard::from_bytes(body).ok()).ok_or(DAMAGED)
     }
 
-    pub fn save(&self, key: &Digest, value: &impl serde::Serialize) {
+    pub fn save(&self, key: &Digest, value: &impl Serialize) {
         if let Ok(mut bytes) = postcard::to_stdvec(value) {
             bytes.extend(blake3::keyed_hash(key.as_bytes(), &bytes).as_bytes());
             self.write(key, bytes);
         }
     }
 
-    /// Keeps bytes as a file that a tool can read at [`Self::path`]. Their hash is their key.
-    pub fn save_file(&self, bytes: Vec<u8>) -> Digest {
-        let key = blake3::hash(&bytes);
-        self.write(&key, bytes);
-        key
+    /// Keeps bytes as a file that a tool can read at [`Self::path`].
+    pub fn save_file(&self, bytes: Vec<u8>) -> StoredFile {
+        let file =
+            StoredFile { key: blake3::hash(&bytes), size: bytes.len() as u64, checksum: xxh3_128(&bytes) };
+        self.write(&file.key, bytes);
+        file
     }
 
-    /// The size of such a file, if it is whole.
-    pub fn check_file(&self, key: &Digest) -> Option<u64> {
-        let mut hasher = blake3::Hasher::new();
-        (hasher.update_reader(self.open(key)?).ok()?.finalize() == *key).then(|| hasher.count())
+    pub fn is_whole(&self, file: &StoredFile) -> bool {
+        let mut checksum = Xxh3Default::new();
+        let is_read =
+            |opened| io::copy(&mut BufReader::with_capacity(READ_BYTES, opened), &mut checksum).is_ok();
+        self.open(&file.key).is_some_and(is_read) && checksum.digest128() == file.checksum
     }
 
     /// Changes a small entry in place, and gives what it held. What is kept there may steer only speed.

@@ -12,6 +12,7 @@ use crate::launcher::job::Job;
 use crate::launcher::{cc1, reuse};
 use crate::support::cleanup::Scratch;
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
@@ -69,8 +70,8 @@ enum State<'a> {
 struct Candidate {
     prefix: Prefix,
     key: Digest,
-    /// Of a note that exists once any includes have been precompiled with these options.
-    made_key: Digest,
+    /// The job's options. A note under this key says that some includes have been precompiled with them.
+    settings: Digest,
 }
 
 impl Candidate {
@@ -103,7 +104,7 @@ impl<'a> Chooser<'a> {
                 state => longer.push((candidate, matches!(state, State::Stale))),
             }
         }
-        let has_large_file = best.as_ref().is_ok_and(|best| best.size >= LARGE_BYTES);
+        let has_large_file = best.as_ref().is_ok_and(|best| best.usable.file.size >= LARGE_BYTES);
         let paying: Vec<_> = longer
             .into_iter()
             .filter(|&(it, is_stale)| self.would_pay(it, is_stale, has_large_file))
@@ -133,12 +134,11 @@ impl<'a> Chooser<'a> {
         for folder in [std::env::current_dir().ok().map(Into::into), std::env::var_os("PWD")] {
             settings.add(folder.unwrap_or_default().as_bytes());
         }
-        let made_key = settings.finish();
         let candidate = |prefix: Prefix| {
             let folder = prefix.folder().map(|folder| folder.as_os_str().as_bytes()).unwrap_or_default();
             Candidate {
                 key: settings.clone().add(folder).add(VirtualFiles::text_of(&prefix)).finish(),
-                made_key,
+                settings: settings.finish(),
                 prefix,
             }
         };
@@ -162,9 +162,17 @@ impl<'a> Chooser<'a> {
         if let Some(reason) = unfit.or_else(|| fit.objection_to_options()) {
             return State::Unfit(reason.into());
         }
-        let Some(size) = self.cache.check_file(&usable.file) else { return State::Unknown };
+        if !self.cache.is_whole(&usable.file) {
+            return State::Unknown;
+        }
         let (prefix, is_in_colour) = (candidate.prefix.clone(), self.job.has("-fcolor-diagnostics"));
-        State::Ready(Box::new(Precompiled { cache: self.cache, prefix, usable, size, is_in_colour }))
+        State::Ready(Box::new(Precompiled {
+            cache: self.cache,
+            settings: candidate.settings,
+            prefix,
+            usable,
+            is_in_colour,
+        }))
     }
 
     fn id(&self) -> [u8; ID_BYTES] {
@@ -187,12 +195,13 @@ impl<'a> Chooser<'a> {
         let earlier = self.note(candidate);
         let own = earlier.iter().filter(|&&id| id == self.id()).count();
         // Whoever compiles one source again and again gains too, unless it is the headers that they edit.
-        let sharers = earlier.len() - own + if is_stale { 0 } else { own / 2 };
+        let others: HashSet<_> = earlier.iter().filter(|&&id| id != self.id()).collect();
+        let sharers = others.len() + if is_stale { 0 } else { own / 2 };
         sharers
             >= match (has_large_file, candidate.prefix.items.is_empty()) {
                 (true, _) => SHARERS_BEYOND_A_LARGE_FILE,
                 (false, true) => SHARERS_OF_THE_EMPTY_PREFIX,
-                _ if !is_stale && self.cache.has(&candidate.made_key) => SHARERS_OF_A_FURTHER_PREFIX,
+                _ if !is_stale && self.cache.has(&candidate.settings) => SHARERS_OF_A_FURTHER_PREFIX,
                 _ => SHARERS,
             }
     }
@@ -216,7 +225,7 @@ impl<'a> Chooser<'a> {
         match state {
             State::Ready(headers) => {
                 if !candidate.prefix.items.is_empty() {
-                    self.cache.update_note(&candidate.made_key, |_| ());
+                    self.cache.update_note(&candidate.settings, |_| ());
                 }
                 Ok(*headers)
             }

@@ -52,7 +52,7 @@ impl Precompiled<'_> {
             return Err("the output would hold other source offsets".into());
         }
         // If the file has just been removed, everything may be in it.
-        let file = LazyCell::new(|| std::fs::read(self.cache.path(&self.usable.file)).ok());
+        let file = LazyCell::new(|| std::fs::read(self.cache.path(&self.usable.file.key)).ok());
         let is_in_file = |word: &Vec<u8>| file.as_ref().is_none_or(|bytes| bytes.contains_str(word));
         let may_be_precompiled =
             |function| is_inline(function) && identifiers_of(function).iter().all(is_in_file);
@@ -75,7 +75,7 @@ impl Precompiled<'_> {
         for global in
             ir.globals().filter(|&it| it.global().is_declaration() && !is_on_this_side(it, is_device))
         {
-            let key = Key::new("proven").add(self.usable.file.as_bytes()).add(global.name_bytes()).finish();
+            let key = Key::new("proven").add(self.settings.as_bytes()).add(global.name_bytes()).finish();
             let users = if self.cache.has(&key) { continue } else { functions_using(global) };
             if !users.iter().copied().all(may_be_precompiled) {
                 self.cache.update_note(&key, |_| ());

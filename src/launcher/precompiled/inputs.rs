@@ -7,8 +7,8 @@
 use super::lookups::Lookups;
 use crate::cache::{Digest, Reason};
 use bstr::ByteSlice;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io::Read;
@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 pub struct Inputs {
     files: Vec<(PathBuf, Digest)>,
     /// A missing folder stands for all that could be in it.
-    others: BTreeMap<PathBuf, Place>,
+    others: Vec<(PathBuf, Place)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Inputs {
         start: &Metadata,
     ) -> Result<Self, Reason> {
         const CHANGED: Reason = "a header has changed during the compile";
-        let mut others = BTreeMap::new();
+        let mut others = HashMap::default();
         let is_old = |metadata: &Metadata| changed_at(metadata) < changed_at(start);
         for path in candidates(read, search_path, lookups) {
             if path.ancestors().any(|folder| others.get(folder) == Some(&Place::Nothing)) {
@@ -74,7 +74,7 @@ impl Inputs {
             others.remove(file);
         }
         let files = read.iter().cloned().zip(texts.iter().map(|text| blake3::hash(text))).collect();
-        Ok(Self { files, others })
+        Ok(Self { files, others: others.into_iter().collect() })
     }
 
     /// Reads every file again, and shows it to `visit`.
@@ -98,9 +98,9 @@ impl Inputs {
 }
 
 /// An include has led to a file that was read, so its name is the end of that file's path.
-fn candidates(read: &[PathBuf], search_path: &[PathBuf], lookups: &Lookups) -> BTreeSet<PathBuf> {
+fn candidates(read: &[PathBuf], search_path: &[PathBuf], lookups: &Lookups) -> HashSet<PathBuf> {
     // `-include` looks in the working folder first.
-    let folders: BTreeSet<&Path> =
+    let folders: HashSet<&Path> =
         search_path.iter().chain(&lookups.folders).map(PathBuf::as_path).chain([Path::new(".")]).collect();
     let name_in = |file: &'_ PathBuf, folder: &Path| {
         let folder = crate::launcher::dependencies::as_listed(folder).as_os_str().as_bytes();
@@ -115,7 +115,7 @@ fn candidates(read: &[PathBuf], search_path: &[PathBuf], lookups: &Lookups) -> B
         Some(PathBuf::from(OsStr::from_bytes(name)))
     };
     let found = read.iter().flat_map(|file| folders.iter().filter_map(|folder| name_in(file, folder)));
-    let names: BTreeSet<_> = found.chain(lookups.asked.iter().cloned()).collect();
+    let names: HashSet<_> = found.chain(lookups.asked.iter().cloned()).collect();
     let everywhere = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
     everywhere.chain(lookups.beside.iter().cloned()).collect()
 }

@@ -20,7 +20,7 @@ pub use doubts::Doubt;
 use super::job::Job;
 use super::messages::{INCLUDED_FROM, Line};
 use super::{dependencies, header, messages};
-use crate::cache::{Cache, Digest, Reason};
+use crate::cache::{Cache, Digest, Reason, StoredFile};
 use crate::support::error::{Error, Result};
 use bstr::ByteSlice;
 use inputs::Inputs;
@@ -44,8 +44,7 @@ struct Record {
 
 #[derive(Serialize, Deserialize)]
 struct Usable {
-    /// The key of clang's file.
-    file: Digest,
+    file: StoredFile,
     /// What clang said about the headers, which it will not say again.
     messages: Vec<u8>,
     /// A dependency file's entries before the source.
@@ -63,10 +62,10 @@ struct Usable {
 /// A precompiled prefix that is right for one job.
 pub struct Precompiled<'a> {
     cache: &'a Cache,
+    /// The key of the job's options.
+    settings: Digest,
     prefix: Prefix,
     usable: Usable,
-    /// Of clang's file.
-    size: u64,
     is_in_colour: bool,
 }
 
@@ -81,7 +80,7 @@ impl Precompiled<'_> {
     pub fn apply(&self, job: &Job) -> Result<(Job, VirtualFiles)> {
         let files = VirtualFiles::write(&self.prefix, job)?;
         let mut job = files.give_to(job);
-        with_headers(&mut job, &self.cache.path(&self.usable.file));
+        with_headers(&mut job, &self.cache.path(&self.usable.file.key));
         job.add(["-header-include-file".as_ref(), files.entered_headers().as_path()]);
         for (number, (_, file)) in self.prefix.files.iter().enumerate() {
             if let Some(rest) = self.prefix.rest_of(file) {
