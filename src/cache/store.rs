@@ -31,7 +31,7 @@ pub struct Cache {
     folder: PathBuf,
     limit: u64,
     is_usable: OnceLock<bool>,
-    /// Whether to print each hit and miss.
+    /// Whether to print each hit and miss, and the commands that are run for the cache.
     pub verbose: bool,
 }
 

@@ -138,7 +138,7 @@ fn perform(step: &Step, plan: &Plan, command: &Job, jobs: &Jobs, scratch: &Scrat
     let ran = match &step.work {
         Work::Run(job) => run(job)?,
         &Work::FrontEnd { ref job, keeps_ir } => match plan.options.cache() {
-            Some(cache) => Some(FrontEnd { job, keeps_ir, cache, scratch, verbose }.run()?),
+            Some(cache) => Some(FrontEnd { job, keeps_ir, cache, scratch }.run()?),
             None => run(job)?,
         },
         Work::Assemble(job) => {

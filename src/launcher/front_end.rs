@@ -20,13 +20,12 @@ pub struct FrontEnd<'a> {
     pub keeps_ir: bool,
     pub cache: &'a Cache,
     pub scratch: &'a Scratch,
-    pub verbose: bool,
 }
 
 impl FrontEnd<'_> {
     pub fn run(&self) -> Result<Output> {
-        let Self { job, cache, scratch, verbose, .. } = *self;
-        let headers = match (Chooser { job, cache, scratch, verbose }).choose() {
+        let Self { job, cache, scratch, .. } = *self;
+        let headers = match (Chooser { job, cache, scratch }).choose() {
             Ok(headers) => headers,
             Err(reason) => {
                 cache.count_miss(Kind::Headers, &reason);
@@ -53,7 +52,7 @@ impl FrontEnd<'_> {
     }
 
     fn device_compile(&self) -> DeviceCompile<'_> {
-        DeviceCompile { job: self.job, cache: self.cache, scratch: self.scratch, verbose: self.verbose }
+        DeviceCompile { job: self.job, cache: self.cache, scratch: self.scratch }
     }
 
     fn without_headers(&self) -> Result<Output> {
@@ -66,7 +65,7 @@ impl FrontEnd<'_> {
                 Err(reason) => self.cache.count_miss(Kind::DeviceCode, reason),
             }
         }
-        process::run(&mut self.job.command(self.scratch)?, self.verbose)
+        process::run(&mut self.job.command(self.scratch)?, self.cache.verbose)
     }
 
     fn with_headers(&self, headers: &Precompiled<'_>) -> Result<Output, Doubt> {
@@ -87,7 +86,8 @@ impl FrontEnd<'_> {
             let (ran, ir) = self.device_compile().run(job, Some(headers))?;
             return Ok((ran, ir.map(|text| Blob::new("device IR", text))));
         }
-        let ran = job.command(self.scratch).and_then(|mut command| process::run(&mut command, self.verbose));
+        let ran =
+            job.command(self.scratch).and_then(|mut command| process::run(&mut command, self.cache.verbose));
         let ran = ran.map_err(|_| FAILED)?;
         let stderr = messages::with_count(headers.complete_messages(&ran.stderr)?, cc1::target_name(job));
         Ok((Output { stderr, ..ran }, Blob::open(&job.output()).ok()))

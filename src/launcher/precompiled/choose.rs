@@ -50,7 +50,6 @@ pub struct Chooser<'a> {
     pub job: &'a Job,
     pub cache: &'a Cache,
     pub scratch: &'a Scratch,
-    pub verbose: bool,
 }
 
 /// Why a job goes without.
@@ -214,8 +213,7 @@ impl<'a> Chooser<'a> {
         let mut state = self.state(candidate);
         if matches!(state, State::Unknown | State::Stale) {
             let start = Instant::now();
-            let maker =
-                Maker { job: self.job, cache: self.cache, scratch: self.scratch, verbose: self.verbose };
+            let maker = Maker { job: self.job, cache: self.cache, scratch: self.scratch };
             let made = maker.make(&candidate.prefix).map(|record| self.cache.save(&candidate.key, &record));
             self.cache.update_note(&candidate.key_for("compiles"), Vec::clear);
             self.cache.count_cost(Kind::Headers, start.elapsed());

@@ -39,7 +39,6 @@ pub struct Maker<'a> {
     pub job: &'a Job,
     pub cache: &'a Cache,
     pub scratch: &'a Scratch,
-    pub verbose: bool,
 }
 
 /// One run of cc1.
@@ -161,7 +160,8 @@ impl Maker<'_> {
         job.arguments.push(input.into());
 
         let start = Instant::now();
-        let ran = job.command(self.scratch).and_then(|mut command| process::run(&mut command, self.verbose));
+        let ran =
+            job.command(self.scratch).and_then(|mut command| process::run(&mut command, self.cache.verbose));
         let (ran, time) = (ran.map_err(|_| TROUBLE)?, start.elapsed());
         // Unlike a crash, these say nothing about the headers.
         if matches!(ran.status.signal(), Some(SIGKILL | SIGTERM | SIGINT | SIGXFSZ)) {

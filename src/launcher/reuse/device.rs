@@ -26,7 +26,6 @@ pub struct DeviceCompile<'a> {
     pub job: &'a Job,
     pub cache: &'a Cache,
     pub scratch: &'a Scratch,
-    pub verbose: bool,
 }
 
 /// Where the job has been told to write.
@@ -51,7 +50,7 @@ impl DeviceCompile<'_> {
         let start = || {
             let (variant, files) = Files::for_job(variant)?;
             Result::<_>::Ok((
-                Watched::start(&mut variant.command(self.scratch)?, files.folder.path(), self.verbose)?,
+                Watched::start(&mut variant.command(self.scratch)?, files.folder.path(), self.cache.verbose)?,
                 files,
             ))
         };
