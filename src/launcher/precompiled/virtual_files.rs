@@ -16,6 +16,16 @@ const PREFIX: &str = ".fatlink-prefix";
 const TRIAL: &str = ".fatlink-trial";
 const LINES_PER_ITEM: usize = 3;
 
+/// From a precompiled header, clang emits `extern "C"` functions in the order of their names, unless something
+/// has loaded them before. HIP's wrapper begins with these two. The variable is the host's, so it is not emitted.
+const HIP_ORDER: &str = "#if defined __HIP_DEVICE_COMPILE__ && defined __CLANG_HIP_RUNTIME_WRAPPER_H__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored \"-Weverything\"
+void (*__fatlink_order)(__typeof__(__cxa_pure_virtual) *, __typeof__(__cxa_deleted_virtual) *);
+#pragma clang diagnostic pop
+#endif
+";
+
 pub struct VirtualFiles {
     pub folder: Scratch,
     pub overlay: PathBuf,
@@ -36,7 +46,7 @@ impl VirtualFiles {
                 item.include.name
             )
         });
-        lines.collect::<String>().into_bytes()
+        lines.chain([HIP_ORDER.to_owned()]).collect::<String>().into_bytes()
     }
 
     pub fn write(prefix: &Prefix, job: &Job) -> Result<Self> {
