@@ -15,7 +15,7 @@ UNITS = 30
 SINGLE_UNIT_ROUNDS = 3
 SOURCES = PROGRAMS / "builds"
 
-EDITS = ["The same after an edit of its host code", "After a second, which precompiles its headers", "After a third"]
+EDITS = ["The same after an edit of its host code", "After a second", "After a third"]
 
 COMPILERS = {
     "clang": CUDA_FULL,
@@ -90,7 +90,8 @@ def one_unit(kind: str, goal: float, source: Path) -> Iterator[Row]:
     yield f"One {kind} unit, empty cache", 1 / 1.05, medians(rounds)
     for number, work in enumerate(EDITS):
         project.append("unit.cu", f"int added{number}(int a) {{ return a + 1; }}\n")
-        yield work, 0 if "precompiles" in work else goal, project.build()
+        # The second precompiles the headers.
+        yield work, 0 if number == 1 else goal, project.build()
 
 
 WORKS = {
