@@ -70,7 +70,7 @@ impl Lookups {
         let parameters =
             defined.and_then(|(end, _)| directive[end..].strip_prefix(b"(")?.split_once_str(")"));
         let mut wrapper = None;
-        for (end, _) in all.filter(|(_, word)| questions.contains(word)) {
+        for (end, question) in all.filter(|(_, word)| questions.contains(word)) {
             let Some(operand) = directive[end..].trim_ascii_start().strip_prefix(b"(") else {
                 // Another name for the question, unless it only follows `defined`.
                 wrapper = wrapper.or(defined.filter(|_| !directive.contains_str("defined")));
@@ -78,6 +78,15 @@ impl Lookups {
             };
             let whole = operand.split_once_str(")").map_or(operand, |(inside, _)| inside).trim_ascii();
             if let Some((name, is_quoted)) = literal(operand) {
+                // Within a macro, the words between angle brackets are expanded like any others.
+                let is_expanded = !is_quoted && (defined.is_some() || !question.starts_with(b"__has_"));
+                let is_parameter =
+                    |word| parameters.is_some_and(|(list, _)| words(list).any(|(_, it)| it == word));
+                let looks_like_macro = |word: &[u8]| {
+                    word.len() > 1 && word[0].is_ascii_uppercase() && !word.iter().any(u8::is_ascii_lowercase)
+                };
+                self.asks_for_unknown_name |=
+                    is_expanded && words(whole).any(|(_, word)| is_parameter(word) || looks_like_macro(word));
                 self.asked.insert(name.to_owned());
                 self.folders.extend(is_quoted.then(|| folder.to_owned()));
             } else if parameters
@@ -162,6 +171,7 @@ mod tests {
             "#if __has_include(NAME)",
             "#define HAS(x) __has_include(#x)",
             "#define HAS(x) __has_include(<x>)",
+            "#define H(x) __has_include(x)\n#if H(<ROOT/a.h>)",
             "#define H(x) __has_include(x)\n#if H(S(a))",
         ] {
             assert!(lookups(text).asks_for_unknown_name, "{text}");
