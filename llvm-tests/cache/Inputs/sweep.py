@@ -13,7 +13,8 @@ for line in Path(sys.argv[1]).read_text().splitlines():
     # No two runs of clang report the same times.
     if line.startswith("#") or "-ftime-trace" in line:
         continue
-    options = line.split()
+    # -MJ names temporary files.
+    options = line.split(" -MJ")[0].split()
     if options[0] == "host:":
         options = [word for option in options[1:] for word in ("-Xarch_host", option)]
     print(line, flush=True)

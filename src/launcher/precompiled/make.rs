@@ -89,7 +89,7 @@ impl Maker<'_> {
             Some(reason) => Err(reason),
             None => {
                 let trials = [self.trial(&files, None)?, self.trial(&files, Some(&made.output))?];
-                self.judge(&made, messages::without_count(said), trials, &texts)
+                self.judge(&made, messages::without_count(said), trials, &texts[..real.len()])
             }
         };
         Ok(Record { inputs, outcome: outcome.map_err(str::to_owned) })

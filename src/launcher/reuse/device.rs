@@ -99,7 +99,8 @@ impl DeviceCompile<'_> {
         let entered = dependencies::read_entered(&files.headers).ok_or("clang has not listed its headers")?;
         let sources: BTreeSet<_> = entered.iter().map(PathBuf::as_path).chain([self.job.input()]).collect();
         let own = sources.into_iter().filter_map(|file| back_end_pragmas(&fs::read(file).ok()?));
-        let pragmas = own.chain(headers.into_iter().flat_map(Precompiled::back_end_pragmas));
+        let in_macros = self.job.values("-D").filter_map(|option| back_end_pragmas(option.as_bytes()));
+        let pragmas = own.chain(in_macros).chain(headers.into_iter().flat_map(Precompiled::back_end_pragmas));
         for digest in pragmas.map(|digest| *digest.as_bytes()).collect::<BTreeSet<_>>() {
             input.add(digest);
         }
