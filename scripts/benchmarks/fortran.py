@@ -1,7 +1,6 @@
 """Compares CUDA Fortran's kernels with those of CUDA C++, and its compile time with plain flang's."""
 
 import re
-import resource
 import shutil
 import statistics
 import subprocess
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .inputs import CUDA_FULL, PROGRAMS, Command, run
-from .measure import SCRATCH
+from .measure import SCRATCH, cpu_seconds
 from .rows import FATLINK
 
 KERNEL_GOAL = 1.2
@@ -76,15 +75,11 @@ def solver(count: int, uses_cudafor: bool) -> str:
     return f"module solver\n{'!@cuf use cudafor' if uses_cudafor else ''}\ncontains\n{procedures}end module\n"
 
 
-def cpu_seconds(command: Command) -> float:
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = used()
+def time_of(command: Command) -> float:
+    before = cpu_seconds()
     # With no toolkit in reach, fatlink stops at PTX.
     subprocess.run(command, cwd=SCRATCH, check=True, env={"PATH": str(Path(shutil.which("flang") or "").parent)})
-    return used() - before
+    return cpu_seconds() - before
 
 
 def compare_compile_times() -> None:
@@ -93,7 +88,7 @@ def compare_compile_times() -> None:
         (SCRATCH / "solver.f90").write_text(solver(count, uses_cudafor))
         plain = ["flang", "-O2", "-c", "solver.f90"]
         sides = [[FATLINK, "cc", *plain, "-cuda", "-gpu=cc80"], plain]
-        rounds = [[cpu_seconds(side) for side in sides] for _ in range(ROUNDS)]
+        rounds = [[time_of(side) for side in sides] for _ in range(ROUNDS)]
         ours, peer = map(statistics.median, zip(*rounds, strict=True))
         unit = f"{count} kernel loop{'s' * (count > 1)}{', with cudafor' * uses_cudafor}"
         print(f"| {unit} | {ours * 1000:.0f} ms | {peer * 1000:.0f} ms | {verdict(ours / peer, COMPILE_GOAL)} |")

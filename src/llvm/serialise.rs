@@ -2,14 +2,13 @@
 
 use super::diagnostics::take_message;
 use super::{Activity, Ir, Messages, bytes, c_string, call, ffi};
-use crate::support::blob::Blob;
+use crate::support::blob::{BYTE_ORDER_MARK, Blob};
 use crate::support::error::{Diagnostic, Result};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMContextRef, LLVMMemoryBufferRef};
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub const LLVM_MAJOR: u32 = 22;
 
 /// LLVM quotes the line at fault, which in a binary file can be megabytes.

@@ -12,6 +12,9 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
 
+/// What some editors put before UTF-8 text.
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
 /// Smaller files are read at once and closed, which keeps large links within the open-file limit.
 const KEEP_OPEN_FROM: u64 = 1 << 20;
 

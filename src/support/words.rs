@@ -3,7 +3,7 @@
 //! White space separates words, either kind of quote protects it, and a backslash protects the next
 //! byte, also inside quotes.
 
-use crate::support::blob::Blob;
+use crate::support::blob::{BYTE_ORDER_MARK, Blob};
 use crate::support::error::{Diagnostic, Result};
 use crate::support::limits::{ARGUMENTS, RESPONSE_FILE_DEPTH};
 use std::ffi::{OsStr, OsString};
@@ -83,7 +83,7 @@ impl Expansion {
             return Err(refuse(cause).help("does one include itself?").into());
         }
         let text = file.contents()?;
-        let mut rest = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        let mut rest = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text);
         while !rest.is_empty() {
             let offset = (text.len() - rest.len()) as u64;
             let words;

@@ -1,6 +1,6 @@
 //! PTX's tokens, as far as its declarations need them.
 
-pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+use crate::support::blob::BYTE_ORDER_MARK;
 
 /// Yields words (names, numbers, directives), whole strings, and single bytes of punctuation.
 #[derive(Clone)]

@@ -9,10 +9,9 @@ pub use edit::{Declaration, PtxEditor};
 pub use lexer::{Lexer, compact};
 
 use super::Arch;
-use crate::support::blob::Blob;
+use crate::support::blob::{BYTE_ORDER_MARK, Blob};
 use crate::support::error::Result;
 use crate::support::fields::{tail, without_trailing_zeros};
-use lexer::BYTE_ORDER_MARK;
 
 const CHUNK_BYTES: u64 = 4096;
 

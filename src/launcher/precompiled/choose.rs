@@ -4,7 +4,6 @@
 //! prefixes that it could have used, and one is made when those notes promise more.
 
 use super::fit::Fit;
-use super::make::Maker;
 use super::prefix::Prefix;
 use super::{Precompiled, Record, VirtualFiles};
 use crate::cache::{Cache, Digest, Key, Kind};
@@ -213,8 +212,8 @@ impl<'a> Chooser<'a> {
         let mut state = self.state(candidate);
         if matches!(state, State::Unknown | State::Stale) {
             let start = Instant::now();
-            let maker = Maker { job: self.job, cache: self.cache, scratch: self.scratch };
-            let made = maker.make(&candidate.prefix).map(|record| self.cache.save(&candidate.key, &record));
+            let made =
+                self.precompile(&candidate.prefix).map(|record| self.cache.save(&candidate.key, &record));
             self.cache.update_note(&candidate.key_for("compiles"), Vec::clear);
             self.cache.count_cost(Kind::Headers, start.elapsed());
             made?;

@@ -1,5 +1,6 @@
 //! Finds, in the text of headers, the lookups that leave no trace in a dependency file.
 
+use crate::support::blob::BYTE_ORDER_MARK;
 use bstr::ByteSlice;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -103,7 +104,7 @@ impl Lookups {
 
 /// What follows each `#` at the start of a line, with continued lines joined and without a `//` comment.
 fn directives(text: &[u8]) -> Vec<Vec<u8>> {
-    let (mut found, mut lines) = (Vec::new(), text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).lines());
+    let (mut found, mut lines) = (Vec::new(), text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).lines());
     while let Some(line) = lines.next() {
         let line = line
             .rsplit_once_str("*/")

@@ -6,11 +6,10 @@
 use super::inputs::Inputs;
 use super::lookups;
 use super::prefix::Prefix;
-use super::{Record, Usable, VirtualFiles, with_headers};
-use crate::cache::{Cache, Reason};
+use super::{Chooser, Record, Usable, VirtualFiles, with_headers};
+use crate::cache::Reason;
 use crate::launcher::job::Job;
 use crate::launcher::{cc1, dependencies, header, messages, reuse};
-use crate::support::cleanup::Scratch;
 use crate::support::process;
 use bstr::ByteSlice;
 use signal_hook::consts::{SIGINT, SIGKILL, SIGTERM, SIGXFSZ};
@@ -35,12 +34,6 @@ __attribute__((host, device)) float fatlink_trial_code(float a, float b) { retur
 
 const TROUBLE: Reason = "precompiling has failed";
 
-pub struct Maker<'a> {
-    pub job: &'a Job,
-    pub cache: &'a Cache,
-    pub scratch: &'a Scratch,
-}
-
 /// One run of cc1.
 struct Run {
     ran: Output,
@@ -49,9 +42,9 @@ struct Run {
     time: Duration,
 }
 
-impl Maker<'_> {
+impl Chooser<'_> {
     /// The error is one that need not last. A lasting reason against the prefix is in the record.
-    pub fn make(&self, prefix: &Prefix) -> Result<Record, Reason> {
+    pub(super) fn precompile(&self, prefix: &Prefix) -> Result<Record, Reason> {
         let files = VirtualFiles::write(prefix, self.job).map_err(|_| TROUBLE)?;
         let start = fs::metadata(&files.overlay).map_err(|_| TROUBLE)?;
         let action = ["-emit-pch", "-fno-pch-timestamp", "-sys-header-deps", "-v"];

@@ -2,10 +2,9 @@
 //!
 //! Whatever is unusual ends the list, which is always safe.
 
+use crate::support::blob::BYTE_ORDER_MARK;
 use bstr::ByteSlice;
 use std::ops::Range;
-
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Opening {
