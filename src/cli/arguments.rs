@@ -4,6 +4,7 @@ use crate::diff;
 use crate::inspect;
 use crate::options::{Codegen, Emit, MAX_PRIORITY, ManagedInit, Options};
 use crate::shrink;
+use crate::support::error::Result;
 use crate::support::output;
 use clap::builder::{PossibleValue, ValueHint};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
@@ -20,6 +21,7 @@ const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
 
 const NOTES: &str = "A run of hosts and the run of --device options after it form one runtime module.
 Files are recognised by content; - is standard input; @FILE reads arguments from a file.
+Through a link named fatlink-NAME this is `fatlink cc NAME`; FATLINK_OPTIONS holds options for `cc`.
 Exit status: 0 on success, 1 on an error, 2 on wrong usage.";
 
 /// Checks, registers and embeds GPU device code: host LLVM IR in, an x86_64 object out
@@ -48,13 +50,7 @@ pub enum Command {
     #[command(override_usage = "fatlink cc [OPTIONS] COMPILER ARG...")]
     Cc {
         #[command(flatten)]
-        common: Common,
-        /// Also give the device link to `ar` and to a partial link; FILE is a further input of it
-        #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, action = ArgAction::Append)]
-        device_link: Option<Vec<PathBuf>>,
-        /// Neither read nor write the cache; FATLINK_NO_CACHE=1 does the same
-        #[arg(long)]
-        no_cache: bool,
+        launcher: LauncherArguments,
         /// The compiler and its usual arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
         #[arg(value_hint = ValueHint::CommandWithArguments)]
@@ -113,6 +109,20 @@ pub struct LinkArguments {
     pub time: bool,
     #[command(flatten)]
     common: Common,
+}
+
+/// The options of `fatlink cc`, which FATLINK_OPTIONS may hold too.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct LauncherArguments {
+    #[command(flatten)]
+    common: Common,
+    /// Also give the device link to `ar` and to a partial link; FILE is a further input of it
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, action = ArgAction::Append)]
+    device_link: Option<Vec<PathBuf>>,
+    /// Neither read nor write the cache; FATLINK_NO_CACHE=1 does the same
+    #[arg(long)]
+    no_cache: bool,
 }
 
 /// The options that `fatlink cc` has too.
@@ -190,6 +200,15 @@ impl LinkArguments {
             save_temps: self.save_temps.clone().map(|folder| folder.unwrap_or_else(beside_output)),
             ..self.common.options()
         }
+    }
+}
+
+impl LauncherArguments {
+    pub fn options(self) -> Result<Options> {
+        let mut options = self.common.options();
+        options.device_link.forced_with = self.device_link;
+        options.cache = super::cache::for_launcher(self.no_cache, options.verbose)?;
+        Ok(options)
     }
 }
 

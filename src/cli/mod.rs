@@ -3,6 +3,7 @@
 mod arguments;
 mod cache;
 mod groups;
+mod invocation;
 
 use crate::api::Link;
 use crate::options::Emit;
@@ -23,9 +24,7 @@ const WRONG_USAGE: u8 = 2;
 
 /// Runs the command on this process's arguments. It installs signal handlers.
 pub fn main() -> ExitCode {
-    let mut words = std::env::args_os();
-    let outcome =
-        run(words.next().into_iter().chain(launcher::ccache::leading_arguments()).chain(words).collect());
+    let outcome = invocation::arguments().and_then(run);
     cleanup::yield_to_signal();
     outcome.unwrap_or_else(|error| {
         console::error(&error);
@@ -45,12 +44,7 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     prepare_process()?;
     match (arguments.command, &arguments.link.output) {
-        (Some(Command::Cc { common, device_link, no_cache, command }), _) => {
-            let mut options = common.options();
-            options.device_link.forced_with = device_link;
-            options.cache = cache::for_launcher(no_cache, options.verbose)?;
-            return launcher::run(&command, &options);
-        }
+        (Some(Command::Cc { launcher, command }), _) => return launcher::run(&command, &launcher.options()?),
         (Some(Command::Cache(arguments)), _) => cache::run(&arguments)?,
         (Some(Command::Inspect(arguments)), _) => inspect::run(&arguments)?,
         (Some(Command::Diff(arguments)), _) => return diff::run(&arguments),

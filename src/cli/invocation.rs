@@ -1,0 +1,70 @@
+//! The arguments that come from outside the command line: from the program's name, and from the environment.
+
+use super::arguments::LauncherArguments;
+use crate::launcher::ccache;
+use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::words;
+use clap::Args;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+const OPTIONS: &str = "FATLINK_OPTIONS";
+
+/// This process's arguments, as they would be written after the plain name `fatlink`.
+pub fn arguments() -> Result<Vec<OsString>> {
+    let mut given = std::env::args_os().peekable();
+    let program = given.next().unwrap_or_default();
+    let mut words = vec![OsString::from("fatlink")];
+    match name_in_link(&program) {
+        Some(name) if name == "nvcc" => words.push(name.into()),
+        Some(name) => {
+            require_in_path(name)?;
+            words.push("cc".into());
+            words.extend(launcher_options()?);
+            words.extend(["--".into(), name.into()]);
+        }
+        None if given.peek().is_some_and(|word| word == "cc") => {
+            words.extend(given.next());
+            words.extend(launcher_options()?);
+        }
+        None => words.extend(ccache::leading_arguments()),
+    }
+    words.extend(given);
+    Ok(words)
+}
+
+/// The NAME of `fatlink-NAME`.
+fn name_in_link(program: &OsStr) -> Option<&OsStr> {
+    Path::new(program).file_name()?.as_bytes().strip_prefix(b"fatlink-").map(OsStr::from_bytes)
+}
+
+/// Whoever keeps a copy as `fatlink-old` has not asked for a compiler, and needs to be told.
+fn require_in_path(name: &OsStr) -> Result<()> {
+    which::which(name).map(drop).map_err(|_| {
+        let name = name.display();
+        let help = format!("under the name `fatlink-{name}`, this program is `fatlink cc {name}`");
+        Diagnostic::new(format!("cannot find `{name}` in PATH")).help(help).into()
+    })
+}
+
+/// They are checked by themselves, since a stray word among them would be taken for the compiler.
+fn launcher_options() -> Result<Vec<OsString>> {
+    let refuse = |cause: &str| {
+        let help = "it takes the options that go between `fatlink cc` and the compiler";
+        Error::Usage(Diagnostic::new(format!("{OPTIONS}: {cause}")).help(help))
+    };
+    let text = std::env::var_os(OPTIONS).unwrap_or_default();
+    let (mut options, mut rest) = (Vec::new(), text.as_bytes());
+    while !rest.is_empty() {
+        let line;
+        (line, rest) = words::split_line(rest).map_err(refuse)?;
+        options.extend(line);
+    }
+    let parser =
+        clap::Command::new(OPTIONS).no_binary_name(true).args_override_self(true).disable_help_flag(true);
+    LauncherArguments::augment_args(parser).try_get_matches_from(&options).map_err(|error| {
+        refuse(error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default())
+    })?;
+    Ok(options)
+}
