@@ -78,8 +78,11 @@ Row = tuple[str, float, dict[str, float]]
 def whole_project(kind: str, goal: float, header: str, *patterns: str) -> Iterator[Row]:
     project = many_units(header, *patterns)
     yield f"{UNITS} {kind} units, empty cache", goal, project.build(is_clean=True)
+    first = Project(project.folder, project.sources[:1])
+    first.append(first.sources[0], "int added(int a) { return a + 1; }\n")
+    yield "One of them after an edit of its host code", 3, first.build()
     project.append("shared.h", "inline int not_used_yet(int a) { return a + 1; }\n")
-    yield "The same after an edit of their shared header", 4, project.build()
+    yield "All after an edit of their shared header", 4, project.build()
 
 
 def one_unit(kind: str, goal: float, source: Path) -> Iterator[Row]:

@@ -20,9 +20,13 @@ pub struct Key(blake3::Hasher);
 impl Key {
     /// Every key depends on fatlink's own file, so no entry is ever read by another version.
     pub fn new(purpose: &str) -> Self {
-        let mut key = Self(blake3::Hasher::new());
-        key.add(purpose).add_stamp("/proc/self/exe".as_ref()).add(env!("CARGO_PKG_VERSION"));
-        key
+        static FATLINK: LazyLock<Key> = LazyLock::new(|| {
+            Key(blake3::Hasher::new())
+                .add_stamp("/proc/self/exe".as_ref())
+                .add(env!("CARGO_PKG_VERSION"))
+                .clone()
+        });
+        FATLINK.clone().add(purpose).clone()
     }
 
     pub fn add(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {

@@ -31,6 +31,9 @@ const RECORD_FILE_NAMES: &[&str] = &[
     "-opt-record-file",
 ];
 
+const SYSTEM_FOLDERS: &[&str] =
+    &["-isystem", "-cxx-isystem", "-idirafter", "-internal-isystem", "-internal-externc-isystem"];
+
 /// What the job writes, if that is code.
 pub fn form(job: &Job) -> Option<Emit> {
     let (_, form) = ACTIONS.into_iter().find(|(action, _)| job.has(action))?;
@@ -82,6 +85,15 @@ pub fn describes_declarations(job: &Job) -> bool {
 /// Whether the job records the names of headers, or acts on them, other than as a program asks.
 pub fn records_file_names(job: &Job) -> bool {
     RECORD_FILE_NAMES.iter().any(|option| job.joined(option).is_some())
+}
+
+pub fn system_folders(job: &Job) -> impl Iterator<Item = &Path> {
+    SYSTEM_FOLDERS.iter().flat_map(|option| job.values(option)).map(Path::new)
+}
+
+/// Of a file's name as clang spells it.
+pub fn is_system_header(job: &Job, file: &Path) -> bool {
+    system_folders(job).any(|folder| file.starts_with(folder))
 }
 
 /// Textual IR without the numbers of `!srcloc`, which count the bytes of all that the front end has read.

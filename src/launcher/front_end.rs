@@ -72,7 +72,7 @@ impl FrontEnd<'_> {
         let (job, files) = headers.apply(self.job).map_err(|_| FAILED)?;
         let (ran, ir) = self.compile(&job, headers)?;
         let ir = ir.filter(|_| ran.status.success()).ok_or(FAILED)?;
-        headers.check_way(&files)?;
+        headers.check_way(self.job, &files)?;
         headers.examine(&ir, self.is_for_device(), self.keeps_ir)?;
         if let Some(draft) = self.job.value("-dependency-file") {
             headers.complete_dependencies(draft.as_ref()).map_err(|_| FAILED)?;

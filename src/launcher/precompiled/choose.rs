@@ -3,7 +3,7 @@
 //! Precompiling costs two runs of the front end, and each use saves most of one. So every job notes the
 //! prefixes that it could have used, and one is made when those notes promise more.
 
-use super::fit::Fit;
+use super::fit::{self, Fit};
 use super::prefix::Prefix;
 use super::{Precompiled, Record, VirtualFiles};
 use crate::cache::{Cache, Digest, Key, Kind};
@@ -157,20 +157,16 @@ impl<'a> Chooser<'a> {
             Ok(usable) => usable,
             Err(reason) => return State::Refused(reason.into()),
         };
-        if let Some(reason) = unfit.or_else(|| fit.objection_to_options()) {
+        let to_source =
+            || fit::objection_to_definitions(self.job, &usable.outline, [self.job.input()].into_iter());
+        if let Some(reason) = unfit.or_else(|| fit.objection_to_options()).or_else(to_source) {
             return State::Unfit(reason.into());
         }
         if !self.cache.is_whole(&usable.file) {
             return State::Unknown;
         }
         let (prefix, is_in_colour) = (candidate.prefix.clone(), self.job.has("-fcolor-diagnostics"));
-        State::Ready(Box::new(Precompiled {
-            cache: self.cache,
-            settings: candidate.settings,
-            prefix,
-            usable,
-            is_in_colour,
-        }))
+        State::Ready(Box::new(Precompiled { cache: self.cache, prefix, usable, is_in_colour }))
     }
 
     fn id(&self) -> [u8; ID_BYTES] {

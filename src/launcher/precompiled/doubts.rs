@@ -69,13 +69,23 @@ impl Precompiled<'_> {
         }
 
         // An inline `__host__ __device__` function may use what only the other side has, as long as it is not
-        // emitted. clang holds the error back until then, and a precompiled header forgets it. In the IR such a
-        // use is an undefined symbol, so each of those must have passed once in code that was not precompiled.
-        let mut symbols = Vec::new();
+        // emitted. clang holds the error back until then, and a precompiled header forgets it. So each such
+        // function of the user's must have passed one compile without these headers.
+        let proof = |global: Value<'_>| {
+            Key::new("proven").add(self.usable.file.key.as_bytes()).add(global.name_bytes()).finish()
+        };
+        let is_suspect = |&function: &_| {
+            !Value::global(function).is_declaration()
+                && self.usable.outline.may_be_two_sided(&demangle(&function.name()))
+                && !self.cache.has(&proof(function))
+                && may_be_precompiled(function)
+        };
+        let mut symbols: Vec<_> = ir.functions().filter(is_suspect).map(proof).collect();
+        // The libraries have too many. There, the same goes for each undefined symbol that such a function uses.
         for global in
             ir.globals().filter(|&it| it.global().is_declaration() && !is_on_this_side(it, is_device))
         {
-            let key = Key::new("proven").add(self.settings.as_bytes()).add(global.name_bytes()).finish();
+            let key = proof(global);
             let users = if self.cache.has(&key) { continue } else { functions_using(global) };
             if !users.iter().copied().all(may_be_precompiled) {
                 self.cache.update_note(&key, |_| ());

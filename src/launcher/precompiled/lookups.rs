@@ -103,7 +103,7 @@ impl Lookups {
 }
 
 /// What follows each `#` at the start of a line, with continued lines joined and without a `//` comment.
-fn directives(text: &[u8]) -> Vec<Vec<u8>> {
+pub fn directives(text: &[u8]) -> Vec<Vec<u8>> {
     let (mut found, mut lines) = (Vec::new(), text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).lines());
     while let Some(line) = lines.next() {
         let line = line

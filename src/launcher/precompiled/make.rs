@@ -5,6 +5,7 @@
 
 use super::inputs::Inputs;
 use super::lookups;
+use super::outline::Outline;
 use super::prefix::Prefix;
 use super::{Chooser, Record, Usable, VirtualFiles, with_headers};
 use crate::cache::Reason;
@@ -82,7 +83,10 @@ impl Chooser<'_> {
             Some(reason) => Err(reason),
             None => {
                 let trials = [self.trial(&files, None)?, self.trial(&files, Some(&made.output))?];
-                self.judge(&made, messages::without_count(said), trials, &texts[..real.len()])
+                let users =
+                    real.iter().zip(&texts).filter(|(file, _)| !cc1::is_system_header(self.job, file));
+                let outline = Outline::of(users.map(|(_, text)| text.as_slice()), &texts);
+                self.judge(&made, messages::without_count(said), trials, &texts[..real.len()], outline)
             }
         };
         Ok(Record { inputs, outcome: outcome.map_err(str::to_owned) })
@@ -94,6 +98,7 @@ impl Chooser<'_> {
         messages: Vec<u8>,
         trials: [Run; 2],
         texts: &[Vec<u8>],
+        outline: Outline,
     ) -> Result<Usable, Reason> {
         let [plain, with] = trials;
         let ir = |run: &Run| fs::read(&run.output).ok().map(|text| cc1::without_source_offsets(&text));
@@ -124,6 +129,7 @@ impl Chooser<'_> {
             loaded,
             renamed,
             pragmas: texts.iter().filter_map(|text| reuse::back_end_pragmas(text)).collect(),
+            outline,
             time_saved: plain.time.saturating_sub(with.time),
         })
     }

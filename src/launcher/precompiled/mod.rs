@@ -11,6 +11,7 @@ mod inputs;
 mod lookups;
 mod make;
 mod opening;
+mod outline;
 mod prefix;
 mod virtual_files;
 
@@ -19,11 +20,12 @@ pub use doubts::Doubt;
 
 use super::job::Job;
 use super::messages::{INCLUDED_FROM, Line};
-use super::{dependencies, header, messages};
+use super::{cc1, dependencies, header, messages};
 use crate::cache::{Cache, Digest, Reason, StoredFile};
 use crate::support::error::{Error, Result};
 use bstr::ByteSlice;
 use inputs::Inputs;
+use outline::Outline;
 use prefix::{Item, Prefix};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -56,14 +58,13 @@ struct Usable {
     /// Those of them that clang knew by another name, since it makes every path absolute.
     renamed: Vec<PathBuf>,
     pragmas: Vec<Digest>,
+    outline: Outline,
     time_saved: Duration,
 }
 
 /// A precompiled prefix that is right for one job.
 pub struct Precompiled<'a> {
     cache: &'a Cache,
-    /// The key of the job's options.
-    settings: Digest,
     prefix: Prefix,
     usable: Usable,
     is_in_colour: bool,
@@ -141,7 +142,7 @@ impl Precompiled<'_> {
     }
 
     /// Compares the headers that clang has entered with those that fatlink has expected on the way.
-    pub fn check_way(&self, files: &VirtualFiles) -> Result<(), Reason> {
+    pub fn check_way(&self, job: &Job, files: &VirtualFiles) -> Result<(), Reason> {
         let entered =
             dependencies::read_entered(&files.entered_headers()).ok_or("clang has not listed its headers")?;
         let expected = self.prefix.files.iter().skip(1).map(|(_, file)| file.path.as_os_str());
@@ -157,7 +158,9 @@ impl Precompiled<'_> {
                 return Err("a file without a guard leads to them, and is included again");
             }
         }
-        Ok(())
+        let own = entered.iter().filter(|file| !cc1::is_system_header(job, file));
+        fit::objection_to_definitions(job, &self.usable.outline, own.map(PathBuf::as_path))
+            .map_or(Ok(()), Err)
     }
 
     /// Makes the draft of a compile with these headers into the one that clang would have written.

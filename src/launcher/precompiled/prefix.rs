@@ -18,8 +18,6 @@ use std::sync::Arc;
 const MOST_PREFIXES: usize = 64;
 const THIN_BYTES: usize = 32 << 10;
 const DEEPEST: usize = 5;
-const SYSTEM_FOLDERS: &[&str] =
-    &["-isystem", "-cxx-isystem", "-idirafter", "-internal-isystem", "-internal-externc-isystem"];
 
 /// The source, or a header that a prefix leads into.
 pub struct File {
@@ -149,9 +147,8 @@ impl Search<'_> {
         let mut folders = for_quotes.chain(self.job.values("-I")).map(Path::new);
         let folder = folders.find(|folder| folder.join(&include.name).is_file())?;
         let real = folder.canonicalize().ok();
-        let mut system = SYSTEM_FOLDERS.iter().flat_map(|option| self.job.values(option));
-        (!system.any(|other| Path::new(other).canonicalize().ok() == real))
-            .then(|| folder.join(&include.name))
+        let is_system = cc1::system_folders(self.job).any(|other| other.canonicalize().ok() == real);
+        (!is_system).then(|| folder.join(&include.name))
     }
 }
 
