@@ -17,6 +17,7 @@ const USAGE: &str = "fatlink [OPTIONS] (HOST... [--device FILE]...)... -o OUT
        fatlink diff [OPTIONS] OLD NEW
        fatlink shrink [OPTIONS] FILE -o OUT
        fatlink cc [OPTIONS] COMPILER ARG...
+       fatlink nvcc ARG...
        fatlink cache [--clear] [--json]";
 
 const NOTES: &str = "A run of hosts and the run of --device options after it form one runtime module.
@@ -56,6 +57,9 @@ pub enum Command {
         #[arg(value_hint = ValueHint::CommandWithArguments)]
         command: Vec<OsString>,
     },
+    /// Build with clang from nvcc's command line
+    #[command(override_usage = "fatlink nvcc ARG...")]
+    Nvcc(super::nvcc::Args),
     /// Show what the cache of `fatlink cc` holds and has saved, or clear it
     Cache(super::cache::Args),
 }

@@ -17,7 +17,7 @@ pub fn arguments() -> Result<Vec<OsString>> {
     let program = given.next().unwrap_or_default();
     let mut words = vec![OsString::from("fatlink")];
     match name_in_link(&program) {
-        Some(name) if name == "nvcc" => words.push(name.into()),
+        Some(name) if name == "nvcc" => words.extend(before_nvccs_arguments()?),
         Some(name) => {
             require_in_path(name)?;
             words.push("cc".into());
@@ -28,10 +28,15 @@ pub fn arguments() -> Result<Vec<OsString>> {
             words.extend(given.next());
             words.extend(launcher_options()?);
         }
+        None if given.next_if(|word| word == "nvcc").is_some() => words.extend(before_nvccs_arguments()?),
         None => words.extend(ccache::leading_arguments()),
     }
     words.extend(given);
     Ok(words)
+}
+
+fn before_nvccs_arguments() -> Result<Vec<OsString>> {
+    Ok([vec!["nvcc".into()], launcher_options()?, vec!["--".into()]].concat())
 }
 
 /// The NAME of `fatlink-NAME`.

@@ -4,6 +4,7 @@ mod arguments;
 mod cache;
 mod groups;
 mod invocation;
+mod nvcc;
 
 use crate::api::Link;
 use crate::options::Emit;
@@ -37,7 +38,7 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
         cleanup::set_failure_status(diff::TROUBLE);
     }
     // The response files of a compiler command are the compiler's.
-    if words.get(1).is_none_or(|word| word != "cc") {
+    if words.get(1).is_none_or(|word| word != "cc" && word != "nvcc") {
         words = words::expand_response_files(words)?;
     }
     let matches = Arguments::command().get_matches_from(words);
@@ -45,6 +46,7 @@ fn run(mut words: Vec<OsString>) -> Result<ExitCode> {
     prepare_process()?;
     match (arguments.command, &arguments.link.output) {
         (Some(Command::Cc { launcher, command }), _) => return launcher::run(&command, &launcher.options()?),
+        (Some(Command::Nvcc(arguments)), _) => return nvcc::run(arguments),
         (Some(Command::Cache(arguments)), _) => cache::run(&arguments)?,
         (Some(Command::Inspect(arguments)), _) => inspect::run(&arguments)?,
         (Some(Command::Diff(arguments)), _) => return diff::run(&arguments),

@@ -13,7 +13,7 @@ pub use ir::{is_device_ir, list};
 pub use link::lost_in_link;
 pub use ptx::fix_up_ptx;
 pub use state::stateful_kernels;
-pub use toolchain::{find_cuda_library, is_in_device_runtime, major_cuda_archs};
+pub use toolchain::{find_cuda_library, is_in_device_runtime, llvm_tool, major_cuda_archs};
 pub use tools::Tools;
 
 use crate::image::{self, Arch, Compressor, Format, Image, Listing, Vendor};

@@ -122,7 +122,9 @@ fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
             (ptx.chain([code.bitcode.as_ref()]).collect(), vec![code.compiled.as_ref()])
         }
         Work::HostCode(code) => {
-            let devices = code.devices.iter().map(|device| device.path.as_ref());
+            // No object is written before ptxas has passed even PTX that is embedded alone.
+            let devices =
+                code.devices.iter().map(|device| &device.path).chain(&code.cubins).map(AsRef::as_ref);
             (
                 devices.chain([code.bitcode.as_ref(), code.compiled.as_ref()]).collect(),
                 code.whole.outputs().collect(),

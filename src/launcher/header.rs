@@ -1,4 +1,5 @@
-//! Gives fatlink/managed.h to a compile without leaving a temporary path in any output.
+//! Gives fatlink/managed.h, and the prelude of `fatlink nvcc`, to a compile without leaving a temporary path in
+//! any output.
 //!
 //! clang reads the header under a fixed name that is mapped to the temporary copy, so diagnostics
 //! and debug information are the same in every run. Dependency files must not list even that name.
@@ -24,12 +25,12 @@ pub struct Header(PathBuf);
 
 impl Header {
     /// The guard is needed only where clang optimises the host side before fatlink sees it.
-    pub fn write(scratch: &Scratch, with_guard: bool) -> Result<Self> {
+    pub fn write(scratch: &Scratch, prelude: &str, with_guard: bool) -> Result<Self> {
         let path = scratch.path().join("managed.h");
         let header = if with_guard { MANAGED_HEADER.to_owned() } else { MANAGED_HEADER.replace(guard(), "") };
         // Under -nogpuinc the source defines the macro itself, and would be warned of redefining it.
         let text = format!(
-            "#ifndef __managed__\n#elif defined(__HIP_DEVICE_COMPILE__)\n{FOR_HIP_DEVICE}#else\n{header}#endif\n"
+            "{prelude}#ifndef __managed__\n#elif defined(__HIP_DEVICE_COMPILE__)\n{FOR_HIP_DEVICE}#else\n{header}#endif\n"
         );
         std::fs::write(&path, text).map_err(Error::io("write", path.display()))?;
         Ok(Self(path))

@@ -2,6 +2,7 @@
 
 use super::cc1;
 use super::job::Job;
+use super::nvcc::retarget;
 use super::request::{Request, is_gpu_language};
 use crate::image::Arch;
 use crate::support::cleanup::Scratch;
@@ -67,7 +68,7 @@ impl JobList {
             });
         }
         number_temporary_files(&mut jobs, scratch.path());
-        Ok(Some(Self { jobs: connect(jobs), messages: messages.concat(), version }))
+        Ok(Some(Self { jobs: connect(retarget::apply(jobs)), messages: messages.concat(), version }))
     }
 }
 

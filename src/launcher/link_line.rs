@@ -80,7 +80,7 @@ impl LinkLine {
         Ok(self.job)
     }
 
-    fn link_device_code(&self, options: Options, jobs: &Jobs, object: &Path) -> Result<()> {
+    pub fn link_device_code(&self, options: Options, jobs: &Jobs, object: &Path) -> Result<()> {
         let further = options.device_link.forced_with.iter().flatten();
         let group = self.files.iter().map(|file| &file.path).chain(further).fold(Group::new(), Group::host);
         let link = Link::new(options).group(group);

@@ -1,6 +1,7 @@
 //! What a compiler's link command asks of the device link.
 
 use super::job::{Job, strip_prefix};
+use super::nvcc::retarget;
 use crate::options::{Codegen, DeviceLinkOptions, Options};
 use std::ffi::OsStr;
 
@@ -25,7 +26,7 @@ pub fn of(command: &Job, options: &Options) -> Options {
     let device_link = DeviceLinkOptions {
         forced_with: options.device_link.forced_with.clone(),
         llvm: command.values("-mllvm").map(text).collect(),
-        ptxas: command.values("-Xcuda-ptxas").map(text).collect(),
+        ptxas: command.values("-Xcuda-ptxas").filter(|word| !retarget::is_request(word)).map(text).collect(),
         ptx: architectures_with_ptx(command),
         linker: for_linker.chain(partitions).collect(),
         compression: (compresses.last() == Some("--offload-compress".as_ref()))

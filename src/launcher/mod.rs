@@ -19,6 +19,7 @@ mod link_inputs;
 mod link_line;
 mod link_options;
 mod messages;
+pub mod nvcc;
 mod older_clang;
 mod overlay;
 mod plan;
@@ -51,6 +52,9 @@ pub fn run(command: &[OsString], options: &Options) -> Result<ExitCode> {
     if let Some(code) = flang::run(command, options)? {
         return Ok(code);
     }
+    let translated = nvcc::for_clang::translate(command, options)?;
+    let (command, options) =
+        translated.as_ref().map_or((command, options), |(words, options)| (words, options));
     let handled = match Request::read(command, options.device_link.forced_with.is_some()) {
         Ok(request) => handle(&request, command, options)?,
         Err(reason) => Err(reason),

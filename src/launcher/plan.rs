@@ -18,7 +18,7 @@ use super::host_code::{Generator, HostCode};
 use super::job::Job;
 use super::job_list::{JobList, JobNode, Side};
 use super::request::Request;
-use super::{cc1, older_clang, preprocessed};
+use super::{cc1, nvcc, older_clang, preprocessed};
 use crate::llvm::LLVM_MAJOR;
 use crate::options::{Emit, Options};
 use crate::support::cleanup::Scratch;
@@ -102,7 +102,8 @@ impl Plan {
             Step { source: String::new(), work: Work::HostLink(linker) }
         });
         jobs.iter_mut().for_each(|node| node.job.rename_files(|file| device_code.final_names.get(file)));
-        let header = Header::write(scratch, generator == Generator::Fatlink)?;
+        let header =
+            Header::write(scratch, nvcc::prelude_for(&request.job), generator == Generator::Fatlink)?;
         let colour = request.wants_colour();
         let mut planner = Planner { plan, jobs: &jobs, device_code, generator, scratch, header, colour };
         (0..jobs.len()).try_for_each(|index| planner.add(index))?;

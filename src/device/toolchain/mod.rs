@@ -102,7 +102,7 @@ pub fn for_triple(triple: &str) -> Option<&'static dyn Toolchain> {
 }
 
 /// A tool that has to read this LLVM's bitcode, so the one that belongs to it comes first.
-fn llvm_tool(name: &str, package: &str, input: &str) -> Result<Command> {
+pub fn llvm_tool(name: &str, package: &str, input: &str) -> Result<Command> {
     let own = format!("{}/{name}", env!("FATLINK_LLVM_BINDIR"));
     let mut candidates = [own, format!("{name}-{LLVM_MAJOR}"), name.to_owned()].into_iter();
     let found = candidates.find_map(|name| std::path::absolute(which::which(name).ok()?).ok());
