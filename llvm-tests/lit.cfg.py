@@ -56,6 +56,7 @@ substitutions = {
     "%cuda13": quoted(cuda13),
     "%cuda12": quoted(tools / "cuda12"),
     "%rocm": quoted(tools / "rocm"),
+    "%tools": quoted(tools),
     "%mini": f"-nogpuinc -include {quoted(support / 'gpu.h')}",
     "%toolkit": "--cuda-path=%cuda13 -Wno-unknown-cuda-version",
     "%cuda-full": "clang++ -x cuda %toolkit --offload-arch=sm_80",

@@ -1,7 +1,7 @@
 //! The arguments that come from outside the command line: from the program's name, and from the environment.
 
 use super::arguments::LauncherArguments;
-use crate::launcher::ccache;
+use crate::launcher::compiler_cache;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::words;
 use clap::Args;
@@ -13,7 +13,11 @@ const OPTIONS: &str = "FATLINK_OPTIONS";
 
 /// This process's arguments, as they would be written after the plain name `fatlink`.
 pub fn arguments() -> Result<Vec<OsString>> {
-    let mut given = std::env::args_os().peekable();
+    let given: Vec<_> = std::env::args_os().collect();
+    if let Some(words) = compiler_cache::called_back(&given) {
+        return Ok(words);
+    }
+    let mut given = given.into_iter().peekable();
     let program = given.next().unwrap_or_default();
     let mut words = vec![OsString::from("fatlink")];
     match name_in_link(&program) {
@@ -29,7 +33,7 @@ pub fn arguments() -> Result<Vec<OsString>> {
             words.extend(launcher_options()?);
         }
         None if given.next_if(|word| word == "nvcc").is_some() => words.extend(before_nvccs_arguments()?),
-        None => words.extend(ccache::leading_arguments()),
+        None => {}
     }
     words.extend(given);
     Ok(words)

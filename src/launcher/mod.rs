@@ -5,7 +5,7 @@
 //! side by side. `link_line` adds the device link to a link command. `flang` takes flang's commands.
 
 mod cc1;
-pub mod ccache;
+pub mod compiler_cache;
 mod dependencies;
 mod device_code;
 mod execute;
@@ -35,6 +35,7 @@ use crate::support::cleanup::{self, Scratch};
 use crate::support::error::{Error, Result};
 use crate::support::jobs::Jobs;
 use crate::support::{output, process};
+use compiler_cache::CompilerCache;
 use job::Job;
 use job_list::JobList;
 use link_line::LinkLine;
@@ -75,8 +76,10 @@ fn handle(request: &Request, command: &[OsString], options: &Options) -> Result<
     let only_preprocesses = request.job.has_own("-E");
     let mut handled = Err("it compiles no CUDA or HIP source");
     if request.has_gpu_source {
-        if ccache::is_program(&command[0]) && !request.links && !only_preprocesses {
-            return ccache::run(command, options).map(exit_code).map(Ok);
+        if let Some(cache) =
+            CompilerCache::named(&command[0]).filter(|_| !request.links && !only_preprocesses)
+        {
+            return cache.run(command, options).map(exit_code).map(Ok);
         }
         handled = compile(request, options, jobs)?;
     }
@@ -92,8 +95,8 @@ fn compile(request: &Request, options: &Options, jobs: &Jobs) -> Result<Handled>
         return Ok(Err("the compiler objects to it"));
     };
     let options = &Options { verbose: options.verbose || request.job.has_own("-v"), ..options.clone() };
-    if request.job.has_own("-E") && job_list.jobs.iter().any(|node| node.job.language() == "cuda") {
-        return preprocessed::run(&request.job, &scratch, options.verbose).map(Ok);
+    if request.job.has_own("-E") {
+        return preprocessed::run(&request.job, &job_list, &scratch, options.verbose);
     }
     let plan = match Plan::new(job_list, request, options, &scratch)? {
         Ok(plan) => plan,

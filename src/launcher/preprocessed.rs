@@ -1,9 +1,9 @@
 //! Keeps `__managed__` in CUDA text that has been preprocessed, where it has become an attribute that
 //! clang ignores and no header can reach.
 
-use super::exit_code;
-use super::header;
 use super::job::Job;
+use super::job_list::{JobList, JobNode, Side};
+use super::{Handled, compiler_cache, exit_code, header};
 use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Error, Result};
@@ -11,7 +11,6 @@ use crate::support::{output, process};
 use memchr::memmem;
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
 const ATTRIBUTE: &str = "__attribute__((managed))";
 
@@ -29,18 +28,47 @@ pub fn mark_input(job: &mut Job, copy: &Path) -> Result<()> {
 }
 
 /// Runs a command with `-E`, and gives its output the marks.
-pub fn run(command: &Job, scratch: &Scratch, verbose: bool) -> Result<ExitCode> {
-    let ran = process::run_for_output(&mut command.command(scratch)?, verbose)?;
-    let guarded = |text: &[u8]| with_marks(text).map(|text| [&text, header::guard().as_bytes()].concat());
-    let printed = guarded(&ran.stdout).unwrap_or(ran.stdout);
+pub fn run(command: &Job, list: &JobList, scratch: &Scratch, verbose: bool) -> Result<Handled> {
+    let (job, device) = match &list.jobs[..] {
+        [devices @ .., host] if is_one_source(devices, host) && compiler_cache::is_parent() => {
+            (&host.job, device_text(devices, scratch, verbose)?)
+        }
+        jobs if jobs.iter().any(|node| node.job.language() == "cuda") => (command, Vec::new()),
+        _ => return Ok(Err("it makes no code")),
+    };
+    let ran = process::run_for_output(&mut job.command(scratch)?, verbose)?;
+    let succeeded = ran.status.success();
+    let complete = |text: &[u8]| match with_marks(text) {
+        Some(marked) => [&marked, header::guard().as_bytes(), &device].concat(),
+        None => [text, &device].concat(),
+    };
+    let printed = match command.value("-o").map(Path::new).filter(|file| succeeded && file.is_file()) {
+        Some(file) => {
+            let text = complete(&Blob::open(file)?.contents()?);
+            output::write(file, &Blob::new("preprocessed text", text).into())?;
+            ran.stdout
+        }
+        None => complete(&ran.stdout),
+    };
     io::stdout().write_all(&printed).map_err(Error::io("write", "standard output"))?;
-    let file = command.value("-o").map(Path::new).filter(|file| ran.status.success() && file.is_file());
-    if let Some(file) = file
-        && let Some(text) = guarded(&Blob::open(file)?.contents()?)
-    {
-        output::write(file, &Blob::new("preprocessed text", text).into())?;
+    Ok(Ok(exit_code(ran.status)))
+}
+
+fn is_one_source(devices: &[JobNode], host: &JobNode) -> bool {
+    host.side == Some(Side::Host) && devices.iter().all(|node| node.side == Some(Side::Device))
+}
+
+/// clang throws this text away, except where HIP bundles it. A compiler cache that hashes only the host's serves an
+/// old object after an edit under `#ifdef __CUDA_ARCH__`. Errors count as text, and the compile reports them.
+fn device_text(devices: &[JobNode], scratch: &Scratch, verbose: bool) -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    for node in devices {
+        let mut job = node.job.clone();
+        job.take("-o");
+        let ran = process::run(&mut job.command(scratch)?, verbose)?;
+        text.extend([ran.stdout, ran.stderr].concat());
     }
-    Ok(exit_code(ran.status))
+    Ok(text)
 }
 
 /// Gives nothing if the text has no such attribute.

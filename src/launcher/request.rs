@@ -1,5 +1,6 @@
 //! A glance at a compiler command. Asking clang takes 20 ms, which plain C++ should not pay.
 
+use super::compiler_cache::CompilerCache;
 use super::job::Job;
 use crate::support::words;
 use std::ffi::OsString;
@@ -35,7 +36,9 @@ impl Request {
             .map_err(|_| "a response file cannot be read")?;
         let job = Job { program: command[0].clone(), arguments };
         let has_any = |flags: &[&str]| flags.iter().any(|flag| job.has_own(flag));
-        let tool = job.tool();
+        let is_cached = CompilerCache::named(&job.program).is_some();
+        let compiler = job.arguments.first().filter(|_| is_cached).unwrap_or(&job.program);
+        let tool = Path::new(compiler).file_name().unwrap_or_default().to_string_lossy();
         if has_any(MAKES_NO_CODE) {
             return Err("it makes no code");
         }
@@ -99,6 +102,7 @@ mod tests {
         assert_eq!(read("clang++ -r a.o"), Some((false, false)));
         assert_eq!(read("clang++ -r --offload-link a.o"), Some((false, true)));
         assert_eq!(read("/opt/bin/nvcc -x cuda -c a.cpp"), None);
+        assert_eq!(read("sccache nvcc -x cuda -c a.cpp"), None);
         assert_eq!(read("llvm-ar-22 qc lib.a a.o"), None);
     }
 }

@@ -1,5 +1,6 @@
 //! Sorts flang's arguments, and takes out those for the GPU, which flang's driver would refuse.
 
+use crate::launcher::compiler_cache::CompilerCache;
 use crate::launcher::job::{Job, strip_prefix};
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::words;
@@ -77,7 +78,7 @@ impl FlangCommand {
     /// Gives nothing for a command of another compiler, or one that names no file.
     pub fn read(command: &[OsString]) -> Result<Option<Self>> {
         // ccache passes Fortran on without caching it.
-        let command = if crate::launcher::ccache::is_program(&command[0]) { &command[1..] } else { command };
+        let command = if CompilerCache::named(&command[0]).is_some() { &command[1..] } else { command };
         let Some((program, arguments)) = command.split_first() else { return Ok(None) };
         let mut job = Job { program: program.clone(), arguments: Vec::new() };
         if !job.tool().split('-').any(|part| part == "flang") {
