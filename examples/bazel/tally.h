@@ -1,0 +1,4 @@
+#pragma once
+
+extern __managed__ int tally;
+__device__ void count(int amount);
