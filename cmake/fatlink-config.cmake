@@ -5,15 +5,23 @@
 # The targets' CUDA, HIP and Fortran sources are compiled through `fatlink cc <option>...`. Programs and
 # shared libraries that are among the targets, or link one of them statically, get the device link and the
 # linker script for huge images where they need them.
+#
+# As CMAKE_PROJECT_INCLUDE, this file enables every target of a project that knows nothing of fatlink.
 
-cmake_policy(VERSION 3.21)
+string(REGEX MATCH "fatlink-config\\.cmake" _fatlink_enables_all "${CMAKE_PROJECT_INCLUDE}")
 
 find_program(FATLINK_EXECUTABLE fatlink HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" DOC "The fatlink command")
 if(NOT FATLINK_EXECUTABLE)
   set(fatlink_FOUND FALSE)
   set(fatlink_NOT_FOUND_MESSAGE "The fatlink command is not on PATH; set FATLINK_EXECUTABLE.")
+  if(_fatlink_enables_all)
+    message(FATAL_ERROR "${fatlink_NOT_FOUND_MESSAGE}")
+  endif()
   return()
 endif()
+
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.21)
 
 function(fatlink_enable)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" OPTIONS)
@@ -129,3 +137,24 @@ function(_fatlink_static_dependencies target result)
   endwhile()
   set(${result} ${found} PARENT_SCOPE)
 endfunction()
+
+function(_fatlink_enable_folder folder)
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    get_target_property(known ${target} FATLINK_LAUNCHER)
+    if(NOT known AND NOT type MATCHES "^(UTILITY|INTERFACE_LIBRARY)$")
+      fatlink_enable(${target})
+    endif()
+  endforeach()
+  get_property(folders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(folder IN LISTS folders)
+    _fatlink_enable_folder("${folder}")
+  endforeach()
+endfunction()
+
+if(_fatlink_enables_all AND CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  cmake_language(DEFER CALL _fatlink_enable_folder "${CMAKE_SOURCE_DIR}")
+endif()
+
+cmake_policy(POP)

@@ -5,6 +5,7 @@
 //! side by side. `link_line` adds the device link to a link command. `flang` takes flang's commands.
 
 mod cc1;
+mod cmake;
 pub mod compiler_cache;
 mod dependencies;
 mod device_code;
@@ -76,6 +77,7 @@ fn handle(request: &Request, command: &[OsString], options: &Options) -> Result<
     let only_preprocesses = request.job.has_own("-E");
     let mut handled = Err("it compiles no CUDA or HIP source");
     if request.has_gpu_source {
+        cmake::check(&request.job)?;
         if let Some(cache) =
             CompilerCache::named(&command[0]).filter(|_| !request.links && !only_preprocesses)
         {
