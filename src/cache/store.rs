@@ -7,6 +7,7 @@ use super::{Digest, Kind, Reason, Statistics};
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::output;
+use crate::support::text::parse_bytes;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, BufReader, Read, Write};
@@ -49,7 +50,7 @@ impl Cache {
     pub fn from_environment() -> Result<Option<Self>> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let limit = variable("FATLINK_CACHE_SIZE").map_or(Ok(DEFAULT_LIMIT), |text| {
-            parse_size::Config::new().with_binary().parse_size(text.as_encoded_bytes()).map_err(|_| {
+            parse_bytes(&text.to_string_lossy()).map_err(|_| {
                 let message = format!("FATLINK_CACHE_SIZE is `{}`, which is no size", text.display());
                 Error::Usage(Diagnostic::new(message).help("write it as 500M or 20G"))
             })

@@ -1,10 +1,9 @@
 //! `fatlink cache`, and the switches that turn the cache off.
 
 use crate::cache::{Cache, Statistics};
-use crate::inspect::text;
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Result};
-use crate::support::output;
+use crate::support::{output, text};
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;

@@ -6,8 +6,8 @@ use crate::abi::exemptions::Exemptions;
 use crate::inspect::figure::Figure;
 use crate::inspect::report::{Kind, Target};
 use crate::inspect::shorten;
-use crate::inspect::text::{bytes, parse_bytes, percentage, printable};
 use crate::support::error::Diagnostic;
+use crate::support::text::{bytes, parse_bytes, percentage, printable};
 use std::fmt;
 
 #[derive(Debug, clap::Args)]

@@ -3,8 +3,8 @@
 
 use crate::image::profile::Resources;
 use crate::inspect::report::Report;
-use crate::inspect::text::printable_diagnostics;
 use crate::support::error::{Diagnostic, Result};
+use crate::support::text::printable_diagnostics;
 
 const SAVE_AGAIN: &str = "save it again with this fatlink's `inspect --json`";
 

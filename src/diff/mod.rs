@@ -18,6 +18,7 @@ use crate::inspect::selection::keep_architectures;
 use crate::inspect::{self, saved};
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::jobs::Jobs;
+use crate::support::text::printable;
 use crate::support::{console, output};
 use gate::Gate;
 use std::path::PathBuf;
@@ -53,7 +54,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let [mut old, mut new] = read_sides(args)?;
-    let names = [&args.old, &args.new].map(|path| inspect::text::printable(&path.display().to_string()));
+    let names = [&args.old, &args.new].map(|path| printable(&path.display().to_string()));
     let mut caveats = level::level([&mut old, &mut new], &names, args.gate.needs_resources())?;
     if !old.has_device_code() && !new.has_device_code() {
         let scope = if args.arch.is_empty() { "" } else { " for those architectures" };
@@ -68,7 +69,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
     let comparison = compare::compare(&old, &new);
     let violations = args.gate.violations(&comparison, args.full_names);
-    inspect::text::print(|output| {
+    console::print(|output| {
         if args.json {
             json::write(output, &comparison, &violations, &caveats)
         } else {

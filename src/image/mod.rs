@@ -63,6 +63,27 @@ pub enum Format {
     Opaque,
 }
 
+impl Format {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cubin => "cubin",
+            Self::Ptx => "ptx",
+            Self::CodeObject => "code-object",
+            Self::Ir => "llvm-ir",
+            Self::Opaque => "opaque",
+        }
+    }
+}
+
+/// PTX goes by nvcc's name for it, which tells it from the cubin.
+pub fn target_name(arch: Option<&Arch>, format: Format) -> String {
+    match arch {
+        Some(arch) if format == Format::Ptx => arch.to_string().replace("sm_", "compute_"),
+        Some(arch) => arch.to_string(),
+        None => "any".to_owned(),
+    }
+}
+
 /// Device code in one format for one architecture.
 #[derive(Clone, Debug)]
 pub struct Image {

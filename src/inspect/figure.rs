@@ -1,8 +1,8 @@
 //! The figures that `--sort` and `--where` name.
 
 use super::report::Symbol;
-use super::text::{optional, parse_bytes};
 use crate::image::profile::Resource;
+use crate::support::text::{optional, parse_bytes};
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::str::FromStr;
 

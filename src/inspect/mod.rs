@@ -17,7 +17,6 @@ pub mod saved;
 pub mod selection;
 pub mod shorten;
 mod spelling;
-pub mod text;
 mod view;
 mod waste;
 
@@ -27,10 +26,10 @@ use crate::image::profile::Depth;
 use crate::support::console;
 use crate::support::error::{Error, Result};
 use crate::support::jobs::Jobs;
+use crate::support::text::printable_diagnostics;
 use read::Reader;
 use selection::Selection;
 use std::path::PathBuf;
-use text::printable_diagnostics;
 use view::Views;
 
 #[derive(Debug, clap::Args)]

@@ -2,7 +2,6 @@
 
 use super::name::Names;
 use super::report::{Image, Kind, Symbol};
-use super::text::{count, printable};
 use crate::device;
 use crate::image::profile::{self, Definition, Depth, Digest, Profile};
 use crate::image::{self, Format, Listing, SymbolKind};
@@ -11,12 +10,10 @@ use crate::support::blob::Blob;
 use crate::support::console;
 use crate::support::error::{Diagnostic, Result};
 use crate::support::jobs::Jobs;
+use crate::support::text::{count, printable};
 use indicatif::ProgressBar;
 use inkwell::context::Context;
 use std::ops::Range;
-
-/// A smaller file is read before a progress bar could be seen.
-const PROGRESS_FROM_BYTES: u64 = 16 << 20;
 
 /// A compressed bundle is decompressed when it is found. This much of such bundles may wait to be read.
 const WAITING_BYTES: u64 = 16 << 20;
@@ -44,18 +41,9 @@ pub struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     pub fn new(file: &'a Blob, names: &'a Names, depth: Depth, jobs: &'a Jobs) -> Self {
+        let progress = console::progress_bar(&format!("reading {}", printable(file.name())), file.len());
         let (waiting, waiting_bytes, images, unreadable) = Default::default();
-        Self {
-            file,
-            names,
-            depth,
-            jobs,
-            progress: progress_bar(file),
-            waiting,
-            waiting_bytes,
-            images,
-            unreadable,
-        }
+        Self { file, names, depth, jobs, progress, waiting, waiting_bytes, images, unreadable }
     }
 
     /// Returns their places among the results.
@@ -169,11 +157,4 @@ fn ir_digest(image: &image::Image) -> Result<Digest> {
     };
     let lines = text.split(|&byte| byte == b'\n').filter(|line| !names_the_source(line));
     Ok(lines.map(Digest::of_text).fold(Digest::default(), Digest::then_digest))
-}
-
-fn progress_bar(file: &Blob) -> ProgressBar {
-    if file.len() < PROGRESS_FROM_BYTES {
-        return ProgressBar::hidden();
-    }
-    console::progress_bar(&format!("reading {}", printable(file.name())), file.len())
 }

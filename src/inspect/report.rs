@@ -3,9 +3,8 @@
 
 use super::name::Name;
 use super::spelling;
-use super::text::{format_name, target_name};
 use crate::image::profile::{Digest, Parts, Resources};
-use crate::image::{self, Arch, Binding, Format};
+use crate::image::{self, Arch, Binding, Format, target_name};
 use crate::support::error::Diagnostic;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -183,7 +182,7 @@ impl Target<'_> {
         let name = target_name(self.arch, self.format);
         match self.format {
             Format::Opaque if self.arch.is_some_and(Arch::is_spirv) => name,
-            Format::Ir | Format::Opaque => format!("{name} {}", format_name(self.format)),
+            Format::Ir | Format::Opaque => format!("{name} {}", self.format.name()),
             _ => name,
         }
     }

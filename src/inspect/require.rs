@@ -5,10 +5,10 @@
 
 use super::name::Name;
 use super::report::{File, Image, Module, Report, Role};
-use super::text::{count, printable, target_name};
 use crate::abi::exemptions::Exemptions;
-use crate::image::{self, Arch, Format};
+use crate::image::{self, Arch, Format, target_name};
 use crate::support::error::Diagnostic;
+use crate::support::text::{count, printable};
 use foldhash::HashSet;
 use std::collections::BTreeSet;
 

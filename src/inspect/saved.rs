@@ -3,10 +3,10 @@
 use super::inputs;
 use super::read::Reader;
 use super::report::{Report, Role, VERSION};
-use super::text::{printable, printable_diagnostics};
 use crate::image::{Arch, Format};
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::text::{printable, printable_diagnostics};
 use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 use std::borrow::Cow;

@@ -1,7 +1,6 @@
 //! How the report's values are spelled in JSON.
 
 use super::report::Kind;
-use super::text::format_name;
 use crate::image::{Arch, Binding, Format};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -27,7 +26,7 @@ const FORMATS: [Format; 5] = [Format::Cubin, Format::Ptx, Format::CodeObject, Fo
 const BINDINGS: [Binding; 3] = [Binding::Local, Binding::Weak, Binding::Global];
 
 spell!(Arch, "an architecture", std::convert::identity, Arch::parse);
-spell!(Format, "a format", format_name, one_of(&FORMATS, format_name));
+spell!(Format, "a format", Format::name, one_of(&FORMATS, Format::name));
 spell!(Binding, "a binding", binding_name, one_of(&BINDINGS, binding_name));
 spell!(Kind, "a kind of symbol", Kind::name, one_of(&Kind::ALL, Kind::name));
 

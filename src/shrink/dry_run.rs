@@ -4,9 +4,10 @@ use super::file::File;
 use super::keep::{Keep, Wish};
 use super::plan::Choices;
 use super::{Work, report};
-use crate::inspect::text::{self, Column, bytes, printable};
 use crate::options::DEFAULT_COMPRESSION_LEVEL;
 use crate::support::error::{Diagnostic, Error, Result};
+use crate::support::table::{self, Column};
+use crate::support::text::{bytes, printable};
 
 /// Returns the text and the warnings.
 pub fn table(work: &Work<'_>, asked: &Choices) -> Result<(String, Vec<Diagnostic>)> {
@@ -26,7 +27,7 @@ pub fn table(work: &Work<'_>, asked: &Choices) -> Result<(String, Vec<Diagnostic
     }
     let mut table = format!("{}: {}\n", printable(work.input.name()), bytes(before)).into_bytes();
     let columns = [Column::Right("size"), Column::Right("saves"), Column::Right(""), Column::Left("with")];
-    text::table(&mut table, columns, &rows).map_err(Error::io("write", "the table"))?;
+    table::table(&mut table, columns, &rows).map_err(Error::io("write", "the table"))?;
     let mut text = String::from_utf8_lossy(&table).into_owned();
     if !needs.is_empty() {
         text += &format!("\n--compress needs {needs}.\n");

@@ -1,7 +1,7 @@
 //! `--keep-arch`: which of a module's images stay.
 
-use crate::image::{self, Arch, Format, Image, Vendor};
-use crate::inspect::{self, text::target_name};
+use crate::image::{self, Arch, Format, Image, Vendor, target_name};
+use crate::inspect;
 use std::collections::BTreeSet;
 use std::fmt;
 

@@ -29,9 +29,6 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use survey::Survey;
 
-/// Less device code than this is compressed before a progress bar could be seen.
-const PROGRESS_FROM_BYTES: u64 = 16 << 20;
-
 struct Work<'a> {
     input: &'a Blob,
     file: &'a File,
@@ -104,10 +101,6 @@ impl Work<'_> {
 
     fn progress_bar(&self, activity: &str) -> ProgressBar {
         let bytes = self.survey.modules.iter().map(|module| module.size).fold(0, u64::saturating_add);
-        if bytes < PROGRESS_FROM_BYTES {
-            ProgressBar::hidden()
-        } else {
-            console::progress_bar(activity, bytes)
-        }
+        console::progress_bar(activity, bytes)
     }
 }

@@ -4,8 +4,8 @@ use super::file::File;
 use super::keep::listed;
 use super::plan::{Choices, Outcome, Plan};
 use crate::image::{FileKind, Vendor};
-use crate::inspect::text::{bytes, count, printable};
 use crate::support::error::Diagnostic;
+use crate::support::text::{bytes, count, printable};
 use std::collections::BTreeSet;
 
 const MOST_NOTES: usize = 10;

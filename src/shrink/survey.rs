@@ -3,9 +3,9 @@
 use super::keep::{Target, Wish, listed};
 use super::module::Module;
 use crate::image::Image;
-use crate::inspect::text::count;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::jobs::Jobs;
+use crate::support::text::count;
 use std::collections::BTreeSet;
 
 pub struct Survey<'a> {

@@ -1,4 +1,4 @@
-//! Plumbing that knows nothing of GPUs or LLVM: bytes, errors, processes, jobs and output.
+//! Plumbing that knows nothing of GPUs or LLVM: bytes, errors, processes, jobs, text and output.
 
 pub mod blob;
 pub mod cleanup;
@@ -11,4 +11,6 @@ pub mod jobs;
 pub mod limits;
 pub mod output;
 pub mod process;
+pub mod table;
+pub mod text;
 pub mod words;

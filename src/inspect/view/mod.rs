@@ -10,11 +10,11 @@ use super::breakdown::{self, By};
 use super::figure::Figure;
 use super::report::{File, Report};
 use super::selection::Selection;
-use super::text::{self, count, printable};
 use super::{shorten, waste};
 use crate::image::profile::Depth;
 use crate::support::error::{Diagnostic, Error, Result};
-use crate::support::output;
+use crate::support::text::{count, printable};
+use crate::support::{console, output};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -132,9 +132,9 @@ impl Views {
             }
         }
         if self.json {
-            return text::print(|output| write_json(output, report, &self.by));
+            return console::print(|output| write_json(output, report, &self.by));
         }
-        text::print(|output| {
+        console::print(|output| {
             for (index, file) in report.files.iter().enumerate() {
                 if index > 0 {
                     writeln!(output)?;

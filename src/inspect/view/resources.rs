@@ -3,8 +3,8 @@
 use super::Extent;
 use crate::inspect::figure::Figure;
 use crate::inspect::report::{File, Placed, Symbol};
-use crate::inspect::text::Column::{Left, Right};
-use crate::inspect::text::table;
+use crate::support::table::Column::{Left, Right};
+use crate::support::table::table;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 

@@ -3,9 +3,10 @@
 use super::Extent;
 use crate::inspect::breakdown::{self, By, Row};
 use crate::inspect::report::{File, Role};
-use crate::inspect::text::Column::{Left, Right};
-use crate::inspect::text::{bytes, percentage, table};
 use crate::inspect::waste::{self, Waste};
+use crate::support::table::Column::{Left, Right};
+use crate::support::table::table;
+use crate::support::text::{bytes, percentage};
 use std::io::{self, Write};
 
 const LISTED_MODULES: usize = 4;

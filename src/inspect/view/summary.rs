@@ -1,11 +1,13 @@
 //! The default view: one screen for a file.
 
 use super::{Extent, sizes};
+use crate::image::target_name;
 use crate::inspect::breakdown::{self, By, Row};
 use crate::inspect::report::{File, Image, Kind, Placed, Role, Symbol, Unit};
-use crate::inspect::text::Column::{Left, Right};
-use crate::inspect::text::{bytes, count, format_name, printable, share, table, target_name};
 use crate::inspect::waste;
+use crate::support::table::Column::{Left, Right};
+use crate::support::table::table;
+use crate::support::text::{bytes, count, printable};
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -71,7 +73,7 @@ fn write_targets(output: &mut impl Write, file: &File) -> io::Result<()> {
     }
     let row = |name: String, images: Vec<&Image>| {
         let stored: u64 = images.iter().map(|image| image.stored_size).sum();
-        let formats: BTreeSet<_> = images.iter().map(|image| format_name(image.format)).collect();
+        let formats: BTreeSet<_> = images.iter().map(|image| image.format.name()).collect();
         let methods: BTreeSet<_> =
             images.iter().map(|image| image.compression.as_deref().unwrap_or("none")).collect();
         [
@@ -107,6 +109,13 @@ fn write_targets(output: &mut impl Write, file: &File) -> io::Result<()> {
         Left("share"),
     ];
     table(output, columns, &rows)
+}
+
+/// A percentage with a bar.
+fn share(part: u64, whole: u64) -> String {
+    const BAR_WIDTH: f64 = 20.0;
+    let share = (part as f64 / whole.max(1) as f64).min(1.0);
+    format!("{:>3.0}% {}", share * 100.0, "█".repeat((share * BAR_WIDTH).ceil() as usize))
 }
 
 /// Pre-link code repeats the linked code, so it is among the largest things only where there is no other.

@@ -1,8 +1,10 @@
 //! The list view: a line for each kernel and variable.
 
+use crate::image::target_name;
 use crate::inspect::report::{Entry, File, Kind, Module, Unit};
-use crate::inspect::text::Column::{Left, Right};
-use crate::inspect::text::{optional, printable, table, target_name};
+use crate::support::table::Column::{Left, Right};
+use crate::support::table::table;
+use crate::support::text::{optional, printable};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
