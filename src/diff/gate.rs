@@ -5,7 +5,7 @@ use super::text::figure_change;
 use crate::abi::exemptions::Exemptions;
 use crate::inspect::figure::Figure;
 use crate::inspect::report::{Kind, Target};
-use crate::inspect::shorten;
+use crate::inspect::shorten::ShortNames;
 use crate::support::error::Diagnostic;
 use crate::support::text::{bytes, parse_bytes, percentage, printable};
 use std::fmt;
@@ -129,12 +129,10 @@ impl Guarded<'_> {
     fn notes(&self, fault: impl Fn(&SymbolChange) -> Option<String>) -> Vec<String> {
         let faults: Vec<_> =
             self.symbols.iter().filter_map(|&change| Some((change, fault(change)?))).collect();
-        let names =
-            shorten::unless(self.has_full_names, faults.iter().map(|(change, _)| change.name.readable()));
+        let names = ShortNames::new(faults.iter().map(|(change, _)| change.name), self.has_full_names);
         faults
             .iter()
-            .zip(names)
-            .map(|((change, fault), name)| format!("{}: {name}: {fault}", change.place))
+            .map(|(change, fault)| format!("{}: {}: {fault}", change.place, names.get(change.name)))
             .collect()
     }
 

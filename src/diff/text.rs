@@ -4,7 +4,7 @@ use super::compare::{Comparison, NEW, OLD, Place, Status, SymbolChange, TargetCh
 use crate::inspect::figure::Figure;
 use crate::inspect::name::Name;
 use crate::inspect::report::Kind;
-use crate::inspect::shorten;
+use crate::inspect::shorten::ShortNames;
 use crate::support::table::Column::{Left, Right};
 use crate::support::table::table;
 use crate::support::text::bytes;
@@ -22,11 +22,11 @@ pub fn write(output: &mut impl Write, comparison: &Comparison, has_full_names: b
     let rows = merge(&comparison.symbols);
     writeln!(output, "{}", headline(comparison))?;
     let columns = [Left("change"), Right("growth"), Right("size"), Right("kernels"), Left("target")];
-    table(output, columns, &comparison.targets.iter().map(target_line).collect::<Vec<_>>())?;
+    table(output, columns, comparison.targets.iter().map(target_line))?;
 
-    let names = shorten::unless(has_full_names, rows.iter().map(|row| row.name.readable()));
+    let names = ShortNames::new(rows.iter().map(|row| row.name), has_full_names);
     let columns = [Left("change"), Right("growth"), Left("targets"), Left("kind"), Left("name")];
-    table(output, columns, &rows.iter().zip(names).map(|(row, name)| row.line(name)).collect::<Vec<_>>())
+    table(output, columns, rows.iter().map(|row| row.line(names.get(row.name).to_owned())))
 }
 
 fn headline(comparison: &Comparison) -> String {

@@ -3,6 +3,7 @@
 use crate::support::blob::{Blob, BlobReader};
 use crate::support::error::{Error, Result};
 use crate::support::limits;
+use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use zstd::zstd_safe;
 
@@ -10,8 +11,14 @@ use zstd::zstd_safe;
 const IN_MEMORY_BYTES: u64 = 64 << 20;
 const BUFFER_BYTES: usize = 128 << 10;
 const LZ4_BEST_RATIO: u64 = 255;
+const LZ4_LARGEST_BLOCK: u64 = i32::MAX as u64;
 /// clang compresses with a window as large as the bundle, above zstd's default limit.
 const ZSTD_WINDOW_LOG: u32 = 31;
+
+thread_local! {
+    /// What this thread has decompressed last. Its memory serves the next image, without being cleared again.
+    static LAST: Cell<Option<Blob>> = const { Cell::new(None) };
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Compression {
@@ -54,16 +61,18 @@ impl Compressed {
             return Err(self.stream.damaged(0, cause));
         }
         let name = format!("{} (decompressed from {:#x})", self.stream.name(), self.stream.offset());
-        let mut input = BufReader::with_capacity(BUFFER_BYTES, self.stream.reader());
+        let buffered = || BufReader::with_capacity(BUFFER_BYTES, self.stream.reader());
         let (contents, stream_len) = match self.method {
-            Compression::Lz4 => (Blob::new(&name, self.expand_lz4()?), self.stream.len()),
+            Compression::Lz4 => (self.expand_lz4(&name)?, self.stream.len()),
             Compression::Zlib => {
+                let mut input = buffered();
                 (self.collect(&name, flate2::bufread::ZlibDecoder::new(&mut input))?, consumed(&mut input))
             }
             Compression::Zstd if self.size.max(self.stream.len()) <= IN_MEMORY_BYTES => {
                 self.expand_zstd_at_once(&name)?
             }
             Compression::Zstd => {
+                let mut input = buffered();
                 let decoder = zstd_decoder(&mut input).map_err(|cause| self.invalid(cause))?;
                 (self.collect(&name, decoder)?, consumed(&mut input))
             }
@@ -71,20 +80,31 @@ impl Compressed {
         if contents.len() != self.size {
             return Err(self.wrong_size());
         }
+        LAST.set((self.size <= IN_MEMORY_BYTES).then(|| contents.clone()));
         Ok(Expanded { contents, stream_len })
     }
 
-    fn expand_lz4(&self) -> Result<Vec<u8>> {
-        let mut contents = Vec::new();
-        if self.size / LZ4_BEST_RATIO > self.stream.len()
-            || contents.try_reserve_exact(self.size as usize).is_err()
-        {
+    /// With room for the contents, and with any bytes in it.
+    fn buffer(&self) -> Result<Vec<u8>> {
+        let last = LAST.take().and_then(Blob::into_buffer);
+        if let Some(buffer) = last.filter(|buffer| buffer.capacity() as u64 >= self.size) {
+            return Ok(buffer);
+        }
+        let mut buffer = Vec::new();
+        buffer.try_reserve_exact(self.size as usize).map_err(|_| self.wrong_size())?;
+        Ok(buffer)
+    }
+
+    fn expand_lz4(&self, name: &str) -> Result<Blob> {
+        if self.size / LZ4_BEST_RATIO > self.stream.len() || self.size > LZ4_LARGEST_BLOCK {
             return Err(self.wrong_size());
         }
-        contents.resize(self.size as usize, 0);
-        let len = lz4_flex::block::decompress_into(&self.stream.contents()?, &mut contents);
-        contents.truncate(len.map_err(|cause| self.invalid(cause))?);
-        Ok(contents)
+        let (mut buffer, size) = (self.buffer()?, self.size as usize);
+        buffer.resize(size.max(buffer.len()), 0);
+        // liblz4 names no cause.
+        let len = lzzzz::lz4::decompress(&self.stream.contents()?, &mut buffer[..size]);
+        let len = len.map_err(|_| self.wrong_size())?;
+        Blob::new(name, buffer).slice(0, len as u64, "contents")
     }
 
     /// Twice as fast as a stream, which copies everything through its window.
@@ -92,7 +112,7 @@ impl Compressed {
         let invalid = |code| self.invalid(zstd_safe::get_error_name(code));
         let stream = self.stream.contents()?;
         let len = zstd_safe::find_frame_compressed_size(&stream).map_err(invalid)?;
-        let mut contents = Vec::with_capacity(self.size as usize);
+        let mut contents = self.buffer()?;
         zstd_safe::decompress(&mut contents, &stream[..len]).map_err(invalid)?;
         Ok((Blob::new(name, contents), len as u64))
     }

@@ -5,9 +5,9 @@ use crate::abi::exemptions::Exemptions;
 use crate::image::unit_id::without_unit_ids;
 use crate::llvm::demangle;
 use crate::support::fields::lossy_string;
-use arcstr::ArcStr;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use xxhash_rust::xxh3::xxh3_128;
@@ -15,13 +15,15 @@ use xxhash_rust::xxh3::xxh3_128;
 #[derive(Debug, Deserialize)]
 #[serde(from = "Saved")]
 pub struct Name {
-    symbol: ArcStr,
+    symbol: String,
     /// `None` if the symbol has no unit id.
     without_unit_id: Option<String>,
     identity: Identity,
     demangled: OnceLock<String>,
     readable: OnceLock<String>,
     family: OnceLock<String>,
+    /// The symbol and its demangled form as strings of JSON.
+    escaped: OnceLock<[Box<RawValue>; 2]>,
 }
 
 /// Equal for names that differ only in their unit's id, and quick to compare.
@@ -41,9 +43,11 @@ impl From<Saved> for Name {
 
 impl Serialize for Name {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let escape = |text| to_raw_value(text).expect("any string can be written");
+        let [symbol, demangled] = self.escaped.get_or_init(|| [self.symbol(), self.demangled()].map(escape));
         let mut fields = serializer.serialize_map(Some(2))?;
-        fields.serialize_entry("name", self.symbol())?;
-        fields.serialize_entry("demangled", self.demangled())?;
+        fields.serialize_entry("name", symbol)?;
+        fields.serialize_entry("demangled", demangled)?;
         fields.end()
     }
 }
@@ -53,8 +57,8 @@ impl Name {
         let stripped = without_unit_ids(symbol.as_bytes());
         let identity = Identity(xxh3_128(&stripped));
         let without_unit_id = matches!(stripped, Cow::Owned(_)).then(|| lossy_string(&stripped));
-        let (demangled, readable, family) = Default::default();
-        Self { symbol: symbol.into(), without_unit_id, identity, demangled, readable, family }
+        let (demangled, readable, family, escaped) = Default::default();
+        Self { symbol: symbol.into(), without_unit_id, identity, demangled, readable, family, escaped }
     }
 
     pub fn symbol(&self) -> &str {
@@ -148,19 +152,15 @@ fn list_len(text: &str) -> usize {
     text.len()
 }
 
-/// The names of one file, by symbol.
+/// The names of one file, by a hash of the symbol.
 #[derive(Default)]
-pub struct Names(Mutex<foldhash::HashMap<ArcStr, Arc<Name>>>);
+pub struct Names(Mutex<foldhash::HashMap<u128, Arc<Name>>>);
 
 impl Names {
     pub fn get(&self, symbol: &str) -> Arc<Name> {
+        let hash = xxh3_128(symbol.as_bytes());
         let mut names = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(name) = names.get(symbol) {
-            return name.clone();
-        }
-        let name = Arc::new(Name::new(symbol));
-        names.insert(name.symbol.clone(), name.clone());
-        name
+        names.entry(hash).or_insert_with(|| Arc::new(Name::new(symbol))).clone()
     }
 }
 

@@ -4,6 +4,7 @@
 //! alike. Each name keeps the words at which it parts from the others, and its function's own name.
 //! What room is left goes to the words around those, and then to its start.
 
+use super::name::{Identity, Name};
 use foldhash::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -12,13 +13,26 @@ const GAP: char = '…';
 /// How many words are tried on each side of one that differs.
 const CONTEXT: usize = 2;
 
-/// Shortens `names`, unless they are wanted in full.
-pub fn unless<'a>(in_full: bool, names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    if in_full { names.map(str::to_owned).collect() } else { shortened(&names.collect::<Vec<_>>()) }
+/// The names of one table's symbols.
+pub struct ShortNames(HashMap<Identity, String>);
+
+impl ShortNames {
+    /// With `in_full` they stay as they are.
+    pub fn new<'a>(names: impl Iterator<Item = &'a Name>, in_full: bool) -> Self {
+        let mut seen = HashSet::default();
+        let distinct = names.filter(|name| !in_full && seen.insert(name.identity()));
+        let (identities, readable): (Vec<_>, Vec<_>) =
+            distinct.map(|name| (name.identity(), name.readable())).unzip();
+        Self(identities.into_iter().zip(shortened(&readable)).collect())
+    }
+
+    pub fn get<'a>(&'a self, name: &'a Name) -> &'a str {
+        self.0.get(&name.identity()).map_or_else(|| name.readable(), String::as_str)
+    }
 }
 
 /// The result is in the order of `names`. One that differs in very many places can exceed the width.
-fn shortened(names: &[&str]) -> Vec<String> {
+pub fn shortened(names: &[&str]) -> Vec<String> {
     let mut sorted = Vec::from_iter(names.iter().copied().collect::<HashSet<_>>());
     sorted.sort_unstable();
     let common: Vec<_> = sorted.windows(2).map(|pair| common_len(pair[0], pair[1])).collect();

@@ -9,7 +9,7 @@ macro_rules! spell {
     ($type:ty, $what:literal, $write:expr, $read:expr) => {
         impl Serialize for $type {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(&$write(self.clone()))
+                $write(self.clone()).serialize(serializer)
             }
         }
 
@@ -25,7 +25,7 @@ macro_rules! spell {
 const FORMATS: [Format; 5] = [Format::Cubin, Format::Ptx, Format::CodeObject, Format::Ir, Format::Opaque];
 const BINDINGS: [Binding; 3] = [Binding::Local, Binding::Weak, Binding::Global];
 
-spell!(Arch, "an architecture", std::convert::identity, Arch::parse);
+spell!(Arch, "an architecture", |arch: Arch| arch.to_string(), Arch::parse);
 spell!(Format, "a format", Format::name, one_of(&FORMATS, Format::name));
 spell!(Binding, "a binding", binding_name, one_of(&BINDINGS, binding_name));
 spell!(Kind, "a kind of symbol", Kind::name, one_of(&Kind::ALL, Kind::name));

@@ -35,8 +35,15 @@ pub struct Blob {
 
 #[derive(Debug)]
 enum Storage {
-    Memory(Vec<u8>),
-    File { file: File, stamp: Stamp },
+    /// `start` is the offset that the first byte has in diagnostics.
+    Memory {
+        bytes: Vec<u8>,
+        start: u64,
+    },
+    File {
+        file: File,
+        stamp: Stamp,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -62,10 +69,7 @@ impl Blob {
         }
         let storage = Arc::new(Storage::File { file, stamp: Stamp::of(&metadata) });
         let blob = Self { name: name.into(), storage, start: 0, len: metadata.len() };
-        if blob.len >= KEEP_OPEN_FROM {
-            return Ok(blob);
-        }
-        Ok(Self::new(name, blob.contents()?.into_owned()))
+        if blob.len >= KEEP_OPEN_FROM { Ok(blob) } else { blob.in_memory() }
     }
 
     pub fn from_stream(name: &str, stream: impl Read) -> Result<Self> {
@@ -92,8 +96,20 @@ impl Blob {
             name: name.into(),
             start: 0,
             len: bytes.len() as u64,
-            storage: Arc::new(Storage::Memory(bytes)),
+            storage: Arc::new(Storage::Memory { bytes, start: 0 }),
         }
+    }
+
+    /// The same range, read once for many small reads.
+    pub fn in_memory(&self) -> Result<Self> {
+        let Cow::Owned(bytes) = self.contents()? else { return Ok(self.clone()) };
+        Ok(Self { storage: Arc::new(Storage::Memory { bytes, start: self.start }), ..self.clone() })
+    }
+
+    /// The memory that this is a range of, if no other blob uses it.
+    pub fn into_buffer(self) -> Option<Vec<u8>> {
+        let Storage::Memory { bytes, .. } = Arc::into_inner(self.storage)? else { return None };
+        Some(bytes)
     }
 
     /// How diagnostics refer to these bytes.
@@ -138,7 +154,9 @@ impl Blob {
         self.check_bounds(offset, len, what)?;
         let start = self.start + offset;
         match &*self.storage {
-            Storage::Memory(bytes) => Ok(Cow::Borrowed(&bytes[start as usize..][..len as usize])),
+            Storage::Memory { bytes, start: first } => {
+                Ok(Cow::Borrowed(&bytes[(start - first) as usize..][..len as usize]))
+            }
             Storage::File { file, .. } => {
                 let mut bytes = vec![0; len as usize];
                 if let Err(cause) = file.read_exact_at(&mut bytes, start) {

@@ -65,7 +65,7 @@ pub fn read(elf: &Elf, mut listing: Listing, depth: Depth) -> Result<Profile> {
             let resources = with_defaults(function.resources, symbol, &elf.sections[section]);
             definition.resources = definition.resources.max(resources);
         }
-        if let Some(info) = function.info.filter(|_| is_kernel(symbol)) {
+        if let Some(info) = function.info.filter(|_| is_kernel(symbol) && depth > Depth::Resources) {
             definition.symbol.arguments = Some(argument_sizes(&elf.data(&elf.sections[info])?)?);
         }
         let digest = digester.as_ref().map(|digester| {

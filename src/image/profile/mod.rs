@@ -18,10 +18,13 @@ use crate::support::error::Result;
 use arcstr::Substr;
 use indexmap::IndexMap;
 
+/// Up to this size, reading all of an ELF file is quicker than reading its many small tables.
+const READ_AT_ONCE_BYTES: u64 = 1 << 20;
+
 /// How much to find out. Each step includes those before it, and takes longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
-    /// Only functions in machine code have them, so PTX and a cubin's variables are not read.
+    /// Only functions in machine code have them, so PTX, and a cubin's variables and arguments, are not read.
     Resources,
     Symbols,
     MachineCodeDigests,
@@ -100,7 +103,8 @@ pub fn read(image: &Image, depth: Depth) -> Result<Profile> {
 }
 
 fn read_elf(image: &Image, depth: Depth) -> Result<Profile> {
-    let elf = Elf::parse(&image.contents()?)?;
+    let blob = image.contents()?;
+    let elf = Elf::parse(&if blob.len() <= READ_AT_ONCE_BYTES { blob.in_memory()? } else { blob })?;
     let read = if image.format == Format::Cubin { cubin::read } else { code_object::read };
     let mut profile = read(&elf, Listing::empty(image), depth)?;
     let code = profile.definitions.values_mut().filter_map(|definition| {

@@ -7,19 +7,27 @@ use crate::image::{Image, Listing, SymbolKind, searcher};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use aho_corasick::packed::Searcher;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use memchr::memmem::Finder;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 /// The rest of the line is not code.
-const REMARKS: [&str; 3] = ["//", ".loc\t", ".loc "];
+const LOCATIONS: [&str; 2] = [".loc\t", ".loc "];
 /// The number that follows is counted through the whole module, so it changes with the other functions.
 const NUMBERED: [&str; 7] =
     ["$L__BB", "$L__tmp", "$L__func_begin", "$L__func_end", "$L_brx_", "__local_depot", "prototype_"];
 
-static NOISE: LazyLock<Searcher> = LazyLock::new(|| searcher(&[&REMARKS[..], &NUMBERED].concat()));
+/// `drop_blanks` pads by less than this.
+const LONGEST_VECTOR: usize = 64;
+
+static NOISE: LazyLock<Searcher> = LazyLock::new(|| searcher(&[&LOCATIONS[..], &NUMBERED].concat()));
+/// Apart from the rest, since a pattern so short makes the search for them three times slower.
+static COMMENT: LazyLock<Finder> = LazyLock::new(|| Finder::new("//"));
 
 pub fn read(image: &Image, takes_digests: bool) -> Result<Profile> {
-    let (blob, mut listing) = (image.contents()?, Listing::empty(image));
+    let (blob, mut listing) = (image.contents()?.in_memory()?, Listing::empty(image));
     let mut definitions = Profile::default().definitions;
     // The statements, of which one may define several variables.
     let mut statements: Vec<(Range<usize>, Option<Digest>)> = Vec::new();
@@ -102,27 +110,59 @@ fn shared_variables(declarations: &[u8]) -> Option<Digest> {
 /// Of text without unit ids, comments, line numbers and blanks, which `fatbinary` drops too.
 fn digest(text: &[u8]) -> Digest {
     let text = without_unit_ids(text);
-    let (mut code, mut len, mut position) = (vec![0; text.len() + 1], 0, 0);
-    let mut keep = |bytes: &[u8]| {
-        // Blanks are too frequent and irregular for a branch.
-        for &byte in bytes {
-            code[len] = byte;
-            len += usize::from(byte > b' ');
-        }
-    };
-    for found in NOISE.find_iter(&*text) {
-        if found.start() < position {
-            continue;
-        }
-        let rest = &text[found.end()..];
-        let (kept_end, dropped) = if found.pattern().as_usize() < REMARKS.len() {
-            (found.start(), memchr::memchr(b'\n', rest).unwrap_or(rest.len()))
-        } else {
-            (found.end(), rest.iter().take_while(|byte| byte.is_ascii_digit()).count())
-        };
-        keep(&text[position..kept_end]);
-        position = found.end() + dropped;
+    let (mut code, mut rest) = (Vec::with_capacity(text.len() + LONGEST_VECTOR), &*text);
+    while let Some(comment) = COMMENT.find(rest) {
+        append_without_noise(&mut code, &rest[..comment]);
+        rest = from_line_end(&rest[comment..]);
     }
-    keep(&text[position..]);
-    Digest::of(&code[..len])
+    append_without_noise(&mut code, rest);
+    dispatch!(Level::new(), simd => drop_blanks(simd, &mut code));
+    Digest::of(&code)
+}
+
+fn append_without_noise(code: &mut Vec<u8>, mut text: &[u8]) {
+    while let Some(found) = NOISE.find(text) {
+        let rest = &text[found.end()..];
+        if found.pattern().as_usize() < LOCATIONS.len() {
+            code.extend_from_slice(&text[..found.start()]);
+            text = from_line_end(rest);
+        } else {
+            code.extend_from_slice(&text[..found.end()]);
+            text = &rest[rest.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
+        }
+    }
+    code.extend_from_slice(text);
+}
+
+fn from_line_end(text: &[u8]) -> &[u8] {
+    &text[memchr::memchr(b'\n', text).unwrap_or(text.len())..]
+}
+
+/// A byte at a time, this took half of the time for PTX. It is inlined to be compiled for each kind of vector.
+#[inline(always)]
+fn drop_blanks<S: Simd>(simd: S, text: &mut Vec<u8>) {
+    let (step, mut len) = (S::u8s::LEN, 0);
+    text.resize(text.len().next_multiple_of(step), b' ');
+    for start in (0..text.len()).step_by(step) {
+        let bytes = S::u8s::from_slice(simd, &text[start..start + step]);
+        let is_kept = bytes.simd_gt(b' ');
+        bytes.compress(is_kept).store_slice(&mut text[len..len + step]);
+        len += is_kept.to_bitmask().count_ones() as usize;
+    }
+    text.truncate(len);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Baselines hold digests of exactly this text.
+    #[test]
+    fn only_code_is_digested() {
+        let lines = "\t.loc 1 2 3 // .loc\n$L__BB12_3: // größe\n\tbra größe__intern__5e976637b18e06f0;\r\n";
+        for count in 0..70 {
+            let text = lines.repeat(count) + "// the end";
+            assert_eq!(digest(text.as_bytes()), Digest::of("$L__BB_3:bragröße;".repeat(count).as_bytes()));
+        }
+    }
 }

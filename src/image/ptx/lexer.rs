@@ -2,6 +2,16 @@
 
 use crate::support::blob::BYTE_ORDER_MARK;
 
+/// Mangled names are most of a kernel's parameter list, so this is worth a table.
+static IS_IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([true; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%');
+        byte += 1;
+    }
+    table
+};
+
 /// Yields words (names, numbers, directives), whole strings, and single bytes of punctuation.
 #[derive(Clone)]
 pub struct Lexer<'a> {
@@ -65,9 +75,7 @@ impl<'a> Iterator for Lexer<'a> {
             }
         }
         let rest = self.rest();
-        let is_word = |byte: &u8| {
-            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'%') || !byte.is_ascii()
-        };
+        let is_word = |byte: &u8| IS_IN_WORD[usize::from(*byte)];
         let len = match rest.first()? {
             b'"' => string_len(rest),
             first if *first == b'.' || is_word(first) => {

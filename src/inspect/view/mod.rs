@@ -10,7 +10,7 @@ use super::breakdown::{self, By};
 use super::figure::Figure;
 use super::report::{File, Report};
 use super::selection::Selection;
-use super::{shorten, waste};
+use super::waste;
 use crate::image::profile::Depth;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::text::{count, printable};
@@ -67,12 +67,6 @@ pub struct Views {
 struct Extent {
     rows: usize,
     has_full_names: bool,
-}
-
-impl Extent {
-    fn names<'a>(self, names: impl Iterator<Item = &'a str>) -> Vec<String> {
-        shorten::unless(self.has_full_names, names)
-    }
 }
 
 impl Views {
@@ -177,10 +171,9 @@ fn write_json(output: &mut impl Write, report: &mut Report, asked_for: &[By]) ->
         file.waste = waste::find(file);
     }
     for image in report.images_mut() {
-        image
-            .lists_mut()
-            .into_iter()
-            .for_each(|list| list.sort_by(|one, other| one.name.symbol().cmp(other.name.symbol())));
+        for list in image.lists_mut() {
+            list.sort_unstable_by(|one, other| one.name.symbol().cmp(other.name.symbol()));
+        }
     }
     serde_json::to_writer(&mut *output, report)?;
     writeln!(output)

@@ -2,9 +2,11 @@
 
 use super::Extent;
 use crate::inspect::figure::Figure;
-use crate::inspect::report::{File, Placed, Symbol};
+use crate::inspect::report::File;
+use crate::inspect::shorten::ShortNames;
 use crate::support::table::Column::{Left, Right};
 use crate::support::table::table;
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
@@ -15,10 +17,13 @@ pub fn write(
     has_functions: bool,
     extent: Extent,
 ) -> io::Result<()> {
-    let mut rows: Vec<(Placed, &Symbol)> = Vec::new();
-    for placed in file.images().filter(|placed| placed.target.is_machine_code()) {
-        let functions = placed.image.functions.iter().filter(|_| has_functions);
-        rows.extend(placed.image.kernels.iter().chain(functions).map(|symbol| (placed, symbol)));
+    let images = file.images().filter(|placed| placed.target.is_machine_code());
+    let images: Vec<_> =
+        images.map(|placed| ([placed.index.to_string(), placed.target.to_string()], placed.image)).collect();
+    let mut rows = Vec::new();
+    for (place, image) in &images {
+        let symbols = image.kernels.iter().chain(image.functions.iter().filter(|_| has_functions));
+        rows.extend(symbols.map(|symbol| (place, symbol)));
     }
     if rows.is_empty() {
         return writeln!(
@@ -32,15 +37,14 @@ pub fn write(
 
     let is_stated = |figure: &Figure| rows.iter().any(|(_, symbol)| figure.rank(symbol).is_some());
     let figures: Vec<_> = Figure::all().filter(is_stated).collect();
-    let names = extent.names(rows.iter().map(|(_, symbol)| symbol.name.readable()));
-    let line = |(&(placed, symbol), name): (&(Placed, &Symbol), String)| {
-        let cells = figures.iter().map(|&figure| figure.text(symbol));
-        let place = [placed.index.to_string(), placed.target.to_string()];
-        place.into_iter().chain(cells).chain([name]).collect::<Vec<_>>()
-    };
+    let names = ShortNames::new(rows.iter().map(|(_, symbol)| &*symbol.name), extent.has_full_names);
+    let lines = rows.iter().map(|&(place, symbol)| {
+        let cells = figures.iter().map(|figure| figure.text(symbol).into());
+        place.iter().map(Cow::from).chain(cells).chain([names.get(&symbol.name).into()])
+    });
     let titles = figures.iter().map(|figure| Right(figure.title()));
     let columns: Vec<_> =
         [Right("module"), Left("target")].into_iter().chain(titles).chain([Left("name")]).collect();
-    table(output, columns, &rows.iter().zip(names).map(line).collect::<Vec<_>>())?;
+    table(output, columns, lines)?;
     if hidden > 0 { writeln!(output, "  and {hidden} more") } else { Ok(()) }
 }

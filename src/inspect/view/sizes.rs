@@ -3,6 +3,7 @@
 use super::Extent;
 use crate::inspect::breakdown::{self, By, Row};
 use crate::inspect::report::{File, Role};
+use crate::inspect::shorten::{ShortNames, shortened};
 use crate::inspect::waste::{self, Waste};
 use crate::support::table::Column::{Left, Right};
 use crate::support::table::table;
@@ -44,8 +45,10 @@ pub fn write_rows(
     titles: [&'static str; 2],
     extent: Extent,
 ) -> io::Result<()> {
-    let names = extent.names(rows.iter().map(|row| row.name.as_str()));
-    let line = |(row, name): (&Row, String)| {
+    let names: Vec<_> = rows.iter().map(|row| row.name.as_str()).collect();
+    let short = (!extent.has_full_names).then(|| shortened(&names));
+    let line = |(index, row): (usize, &Row)| {
+        let name = short.as_ref().map_or(&row.name, |short| &short[index]).clone();
         [
             bytes(row.stored_size),
             percentage(row.stored_size, file.size),
@@ -55,7 +58,7 @@ pub fn write_rows(
         ]
     };
     let columns = [Right("stored"), Right("share"), Right("size"), Right(titles[0]), Left(titles[1])];
-    table(output, columns, &rows.iter().zip(names).map(line).collect::<Vec<_>>())
+    table(output, columns, rows.iter().enumerate().map(line))
 }
 
 pub fn write_waste(output: &mut impl Write, file: &File, extent: Extent) -> io::Result<()> {
@@ -65,14 +68,15 @@ pub fn write_waste(output: &mut impl Write, file: &File, extent: Extent) -> io::
     }
     write_rows(output, file, &waste::totals(&found), ["symbols", "waste"], extent)?;
     found.truncate(extent.rows);
-    let names = extent.names(found.iter().map(|waste| waste.name.readable()));
-    let line = |(waste, name): (&Waste, String)| {
+    let names = ShortNames::new(found.iter().map(|waste| &*waste.name), extent.has_full_names);
+    let line = |waste: &Waste| {
         let mut modules: Vec<_> = waste.modules.iter().take(LISTED_MODULES).map(usize::to_string).collect();
         modules.extend((waste.modules.len() > modules.len()).then(|| format!("… ({})", waste.modules.len())));
         let (reason, kind) = (waste.reason.description().to_owned(), waste.kind.name().to_owned());
+        let name = names.get(&waste.name).to_owned();
         [bytes(waste.stored_size), bytes(waste.size), reason, modules.join(","), kind, name]
     };
     let columns =
         [Right("stored"), Right("size"), Left("waste"), Left("modules"), Left("kind"), Left("name")];
-    table(output, columns, &found.iter().zip(names).map(line).collect::<Vec<_>>())
+    table(output, columns, found.iter().map(line))
 }

@@ -4,6 +4,7 @@ use super::{Extent, sizes};
 use crate::image::target_name;
 use crate::inspect::breakdown::{self, By, Row};
 use crate::inspect::report::{File, Image, Kind, Placed, Role, Symbol, Unit};
+use crate::inspect::shorten::ShortNames;
 use crate::inspect::waste;
 use crate::support::table::Column::{Left, Right};
 use crate::support::table::table;
@@ -154,11 +155,12 @@ fn write_largest(output: &mut impl Write, file: &File, extent: Extent) -> io::Re
         largest.into_values().map(|((_, size, target), name)| (size, target, name)).collect();
     largest.sort_unstable_by_key(|&(size, _, name)| (Reverse(size), name.symbol()));
     largest.truncate(extent.rows);
-    let names = extent.names(largest.iter().map(|(_, _, name)| name.readable()));
-    let rows =
-        largest.iter().zip(names).map(|((size, target, _), name)| [bytes(*size), target.to_string(), name]);
+    let names = ShortNames::new(largest.iter().map(|&(_, _, name)| &**name), extent.has_full_names);
+    let rows = largest
+        .iter()
+        .map(|(size, target, name)| [bytes(*size), target.to_string(), names.get(name).to_owned()]);
     let columns = [Right("size"), Left("target"), Left("largest kernels and functions")];
-    table(output, columns, &rows.collect::<Vec<_>>())
+    table(output, columns, rows)
 }
 
 fn write_contents(output: &mut impl Write, file: &File) -> io::Result<()> {
@@ -206,6 +208,6 @@ fn write_host_units(output: &mut impl Write, file: &File) -> io::Result<()> {
         Right("managed"),
         Left("registered"),
     ];
-    table(output, columns, &groups.into_iter().map(row).collect::<Vec<_>>())?;
+    table(output, columns, groups.into_iter().map(row).collect::<Vec<_>>())?;
     file.verdict.map_or(Ok(()), |verdict| writeln!(output, "\n{verdict}"))
 }

@@ -1,9 +1,10 @@
 //! `--html`: one page that needs nothing else. The report is data within it, which `page.js` shows.
 
+use crate::inspect::breakdown;
 use crate::inspect::figure::Figure;
 use crate::inspect::name::{Identity, Name};
 use crate::inspect::report::{File, Kind, Report};
-use crate::inspect::{breakdown, shorten};
+use crate::inspect::shorten::ShortNames;
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use crate::support::output;
@@ -117,12 +118,12 @@ impl<'a> NameTable<'a> {
     }
 
     fn into_data(self, has_full_names: bool) -> Vec<NameData<'a>> {
-        let short = shorten::unless(has_full_names, self.0.values().map(|name| name.readable()));
-        let data = |(name, short): (&'a Name, String)| NameData {
+        let short = ShortNames::new(self.0.values().copied(), has_full_names);
+        let data = |name: &'a Name| NameData {
             full: name.readable(),
-            short,
+            short: short.get(name).to_owned(),
             family: name.family(),
         };
-        self.0.into_values().zip(short).map(data).collect()
+        self.0.into_values().map(data).collect()
     }
 }
