@@ -4,7 +4,7 @@ use crate::support::blob::{Blob, BlobReader};
 use crate::support::error::{Error, Result};
 use crate::support::limits;
 use std::cell::Cell;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use zstd::zstd_safe;
 
 /// Larger contents go to an unnamed temporary file.
@@ -15,8 +15,10 @@ const LZ4_LARGEST_BLOCK: u64 = i32::MAX as u64;
 /// clang compresses with a window as large as the bundle, above zstd's default limit.
 const ZSTD_WINDOW_LOG: u32 = 31;
 
+// Memory that serves one image after the other, since fresh pages cost a quarter of what decompressing does.
 thread_local! {
-    /// What this thread has decompressed last. Its memory serves the next image, without being cleared again.
+    static STREAM: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    /// What this thread has decompressed last, which its reader has mostly dropped by the next time.
     static LAST: Cell<Option<Blob>> = const { Cell::new(None) };
 }
 
@@ -86,13 +88,24 @@ impl Compressed {
 
     /// With room for the contents, and with any bytes in it.
     fn buffer(&self) -> Result<Vec<u8>> {
-        let last = LAST.take().and_then(Blob::into_buffer);
-        if let Some(buffer) = last.filter(|buffer| buffer.capacity() as u64 >= self.size) {
-            return Ok(buffer);
-        }
+        let capacity = match LAST.take().and_then(Blob::into_buffer) {
+            Some(buffer) if buffer.capacity() as u64 >= self.size => return Ok(buffer),
+            // Pages that are never written cost nothing.
+            Some(_) if self.size <= IN_MEMORY_BYTES => 2 * self.size,
+            _ => self.size,
+        };
         let mut buffer = Vec::new();
-        buffer.try_reserve_exact(self.size as usize).map_err(|_| self.wrong_size())?;
+        buffer.try_reserve_exact(capacity as usize).map_err(|_| self.wrong_size())?;
         Ok(buffer)
+    }
+
+    fn with_stream<T>(&self, decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        let mut buffer = STREAM.take();
+        let outcome = decode(&self.stream.contents_with(&mut buffer)?);
+        if self.stream.len() <= IN_MEMORY_BYTES {
+            STREAM.set(buffer);
+        }
+        outcome
     }
 
     fn expand_lz4(&self, name: &str) -> Result<Blob> {
@@ -102,19 +115,21 @@ impl Compressed {
         let (mut buffer, size) = (self.buffer()?, self.size as usize);
         buffer.resize(size.max(buffer.len()), 0);
         // liblz4 names no cause.
-        let len = lzzzz::lz4::decompress(&self.stream.contents()?, &mut buffer[..size]);
-        let len = len.map_err(|_| self.wrong_size())?;
+        let len = self.with_stream(|stream| {
+            lzzzz::lz4::decompress(stream, &mut buffer[..size]).map_err(|_| self.wrong_size())
+        })?;
         Blob::new(name, buffer).slice(0, len as u64, "contents")
     }
 
     /// Twice as fast as a stream, which copies everything through its window.
     fn expand_zstd_at_once(&self, name: &str) -> Result<(Blob, u64)> {
         let invalid = |code| self.invalid(zstd_safe::get_error_name(code));
-        let stream = self.stream.contents()?;
-        let len = zstd_safe::find_frame_compressed_size(&stream).map_err(invalid)?;
-        let mut contents = self.buffer()?;
-        zstd_safe::decompress(&mut contents, &stream[..len]).map_err(invalid)?;
-        Ok((Blob::new(name, contents), len as u64))
+        self.with_stream(|stream| {
+            let len = zstd_safe::find_frame_compressed_size(stream).map_err(invalid)?;
+            let mut contents = self.buffer()?;
+            zstd_safe::decompress(&mut contents, &stream[..len]).map_err(invalid)?;
+            Ok((Blob::new(name, contents), len as u64))
+        })
     }
 
     fn collect(&self, name: &str, decoder: impl Read) -> Result<Blob> {
@@ -125,15 +140,7 @@ impl Compressed {
             decoder.read_to_end(&mut contents).map_err(|cause| self.invalid(cause))?;
             return Ok(Blob::new(name, contents));
         }
-        let cannot_write = || Error::io("write", format!("a temporary file for {name}"));
-        let mut file = tempfile::tempfile().map_err(cannot_write())?;
-        let mut buffer = vec![0; BUFFER_BYTES];
-        loop {
-            match decoder.read(&mut buffer).map_err(|cause| self.invalid(cause))? {
-                0 => return Blob::from_file(name, file),
-                len => file.write_all(&buffer[..len]).map_err(cannot_write())?,
-            }
-        }
+        Blob::decoded(name, decoder, |cause| self.invalid(cause))
     }
 
     fn wrong_size(&self) -> Error {

@@ -157,6 +157,11 @@ impl Image {
         Self { format: Format::Opaque, payload: Payload::Plain(stored.clone()), ..self.clone() }
     }
 
+    /// For those who will ask for the contents more than once.
+    pub fn decompressed(&self) -> Result<Self> {
+        Ok(Self { payload: Payload::Plain(self.payload()?), ..self.clone() })
+    }
+
     /// The input that this image came from.
     pub fn file(&self) -> &str {
         &self.file

@@ -5,14 +5,13 @@ use crate::support::blob::{Blob, BlobReader};
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::limits;
 use std::fmt::Display;
-use std::io::{BufReader, Read, Write};
+use std::io::{BufReader, Read};
 use zip::ZipArchive;
 
 /// The first member's header, or the end of an empty zip file.
 const MAGICS: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
 /// Enough to pass the licence at the top of a PTX file.
 const HEAD_BYTES: u64 = 64 << 10;
-const BUFFER_BYTES: usize = 256 << 10;
 
 pub fn is_zip(blob: &Blob) -> Result<bool> {
     Ok(MAGICS.contains(&&*blob.head(4)?))
@@ -98,14 +97,7 @@ impl Zip {
         if !is_wanted(&head)? {
             return Ok(None);
         }
-        let cannot_write = || Error::io("write", format!("a temporary file for {name}"));
-        let mut file = tempfile::tempfile().map_err(cannot_write())?;
-        head.copy_to(&mut file, name)?;
-        let mut buffer = vec![0; BUFFER_BYTES];
-        while let len @ 1.. = stream.read(&mut buffer).map_err(|cause| invalid(name, cause))? {
-            file.write_all(&buffer[..len]).map_err(cannot_write())?;
-        }
-        let contents = Blob::from_file(name, file)?;
+        let contents = Blob::decoded(name, head.reader().chain(stream), |cause| invalid(name, cause))?;
         if contents.len() != size {
             return Err(invalid(name, format!("it does not give the stated {size} bytes")));
         }

@@ -66,6 +66,12 @@ impl Figure {
     }
 }
 
+impl PartialEq for Figure {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
 impl FromStr for Figure {
     type Err = String;
 

@@ -82,5 +82,7 @@ pub fn run(args: &Args) -> Result<()> {
     args.views.show(&mut report, &args.selection)?;
     let warnings = report.warnings.iter().chain(report.files.iter().flat_map(|file| &file.warnings));
     console::warnings(&printable_diagnostics(warnings));
+    // Freeing a large report takes a fiftieth of the run, and the process is about to end.
+    std::mem::forget(report);
     Error::mismatches(findings)
 }

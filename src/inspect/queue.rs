@@ -90,6 +90,9 @@ impl<'a> Queue<'a> {
     }
 
     fn read(&self, image: &image::Image, handling: Handling) -> Result<Image> {
+        let (compression, stored_size) = image.storage();
+        let is_read_twice = handling.keeps_listing && image.format != Format::Opaque;
+        let image = &if is_read_twice { image.decompressed()? } else { image.clone() };
         let mut profile = profile::read(image, self.depth)?;
         if image.format == Format::Ir {
             let unnamed_digest = (self.depth == Depth::AllDigests).then(|| ir_digest(image)).transpose()?;
@@ -120,7 +123,6 @@ impl<'a> Queue<'a> {
             });
         }
         [&mut kernels, &mut functions, &mut variables].into_iter().for_each(Vec::shrink_to_fit);
-        let (compression, stored_size) = image.storage();
         Ok(Image {
             arch: profile.arch,
             format: image.format,

@@ -91,6 +91,17 @@ impl Blob {
         Self::from_file(name, file)
     }
 
+    /// All that a decoder gives, in an unnamed file. `invalid` makes the error if the decoder fails.
+    pub fn decoded(name: &str, mut decoder: impl Read, invalid: impl Fn(io::Error) -> Error) -> Result<Self> {
+        let cannot_write = || Error::io("write", format!("a temporary file for {name}"));
+        let mut file = tempfile::tempfile().map_err(cannot_write())?;
+        let mut buffer = vec![0; COPY_BYTES as usize];
+        while let len @ 1.. = decoder.read(&mut buffer).map_err(&invalid)? {
+            file.write_all(&buffer[..len]).map_err(cannot_write())?;
+        }
+        Self::from_file(name, file)
+    }
+
     pub fn new(name: &str, bytes: Vec<u8>) -> Self {
         Self {
             name: name.into(),
@@ -159,13 +170,27 @@ impl Blob {
             }
             Storage::File { file, .. } => {
                 let mut bytes = vec![0; len as usize];
-                if let Err(cause) = file.read_exact_at(&mut bytes, start) {
-                    self.check_unchanged()?;
-                    return Err(Error::io("read", &self.name)(cause));
-                }
+                self.read_file(file, start, &mut bytes)?;
                 Ok(Cow::Owned(bytes))
             }
         }
+    }
+
+    /// `contents`, for which `buffer` is used and grown if they are on disk.
+    pub fn contents_with<'a>(&'a self, buffer: &'a mut Vec<u8>) -> Result<Cow<'a, [u8]>> {
+        let Storage::File { file, .. } = &*self.storage else { return self.contents() };
+        let len = self.len as usize;
+        buffer.resize(len.max(buffer.len()), 0);
+        self.read_file(file, self.start, &mut buffer[..len])?;
+        self.check_unchanged()?;
+        Ok(Cow::Borrowed(&buffer[..len]))
+    }
+
+    fn read_file(&self, file: &File, start: u64, bytes: &mut [u8]) -> Result<()> {
+        file.read_exact_at(bytes, start).or_else(|cause| {
+            self.check_unchanged()?;
+            Err(Error::io("read", &self.name)(cause))
+        })
     }
 
     /// The first `len` bytes, or all of them if there are fewer.

@@ -7,6 +7,7 @@ mod digest;
 mod elf_digest;
 mod parts;
 mod ptx;
+mod ptx_digest;
 mod resources;
 
 pub use digest::Digest;

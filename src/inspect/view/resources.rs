@@ -35,8 +35,11 @@ pub fn write(
     let hidden = rows.len().saturating_sub(extent.rows);
     rows.truncate(extent.rows);
 
-    let is_stated = |figure: &Figure| rows.iter().any(|(_, symbol)| figure.rank(symbol).is_some());
-    let figures: Vec<_> = Figure::all().filter(is_stated).collect();
+    let mut unstated: Vec<_> = Figure::all().collect();
+    for (_, symbol) in &rows {
+        unstated.retain(|figure| figure.rank(symbol).is_none());
+    }
+    let figures: Vec<_> = Figure::all().filter(|figure| !unstated.contains(figure)).collect();
     let names = ShortNames::new(rows.iter().map(|(_, symbol)| &*symbol.name), extent.has_full_names);
     let lines = rows.iter().map(|&(place, symbol)| {
         let cells = figures.iter().map(|figure| figure.text(symbol).into());
