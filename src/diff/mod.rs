@@ -14,8 +14,8 @@ use crate::image::Arch;
 use crate::image::profile::Depth;
 use crate::inspect::read::Reader;
 use crate::inspect::report::Report;
+use crate::inspect::saved;
 use crate::inspect::selection::keep_architectures;
-use crate::inspect::{self, saved};
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::jobs::Jobs;
 use crate::support::text::printable;
@@ -37,7 +37,7 @@ pub struct Args {
     new: PathBuf,
 
     /// Compare only the images for this architecture
-    #[arg(long, value_name = "ARCH", value_parser = inspect::parse_arch)]
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
     arch: Vec<Arch>,
 
     /// Do not shorten names

@@ -2,6 +2,7 @@
 
 use super::Format;
 use std::fmt;
+use std::str::FromStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Vendor {
@@ -173,6 +174,14 @@ impl Arch {
             (Target::Spirv, Target::Amd(_) | Target::Spirv, _) => true,
             _ => false,
         }
+    }
+}
+
+impl FromStr for Arch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::parse(text).ok_or("expected an architecture such as sm_90 or gfx90a:xnack-")
     }
 }
 

@@ -124,7 +124,7 @@ pub fn uses(elf: &Elf) -> Result<Vec<(String, String)>> {
         }
     }
     for_each_kernel(elf, |name, kernel| {
-        if matches!(field(kernel, ".uses_dynamic_stack"), Some(ValueRef::Boolean(true))) {
+        if has_dynamic_stack(kernel) {
             uses.push((name.to_owned(), INDIRECT_CALL.to_owned()));
         }
         Some(())
@@ -204,6 +204,10 @@ fn visit_kernels(mut metadata: &[u8], mut visit: impl FnMut(&str, &ValueRef) -> 
         }
     }
     Some(())
+}
+
+pub fn has_dynamic_stack(kernel: &ValueRef) -> bool {
+    matches!(field(kernel, ".uses_dynamic_stack"), Some(ValueRef::Boolean(true)))
 }
 
 fn argument_sizes(kernel: &ValueRef) -> Option<Vec<u64>> {

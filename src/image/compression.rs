@@ -15,11 +15,9 @@ const LZ4_LARGEST_BLOCK: u64 = i32::MAX as u64;
 /// clang compresses with a window as large as the bundle, above zstd's default limit.
 const ZSTD_WINDOW_LOG: u32 = 31;
 
-// Memory that serves one image after the other, since fresh pages cost a quarter of what decompressing does.
 thread_local! {
-    static STREAM: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
-    /// What this thread has decompressed last, which its reader has mostly dropped by the next time.
-    static LAST: Cell<Option<Blob>> = const { Cell::new(None) };
+    /// The last LZ4 stream and its contents, whose memory serves the next: fresh memory has to be cleared first.
+    static LAST_LZ4: Cell<(Vec<u8>, Option<Blob>)> = const { Cell::new((Vec::new(), None)) };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,54 +80,38 @@ impl Compressed {
         if contents.len() != self.size {
             return Err(self.wrong_size());
         }
-        LAST.set((self.size <= IN_MEMORY_BYTES).then(|| contents.clone()));
         Ok(Expanded { contents, stream_len })
-    }
-
-    /// With room for the contents, and with any bytes in it.
-    fn buffer(&self) -> Result<Vec<u8>> {
-        let capacity = match LAST.take().and_then(Blob::into_buffer) {
-            Some(buffer) if buffer.capacity() as u64 >= self.size => return Ok(buffer),
-            // Pages that are never written cost nothing.
-            Some(_) if self.size <= IN_MEMORY_BYTES => 2 * self.size,
-            _ => self.size,
-        };
-        let mut buffer = Vec::new();
-        buffer.try_reserve_exact(capacity as usize).map_err(|_| self.wrong_size())?;
-        Ok(buffer)
-    }
-
-    fn with_stream<T>(&self, decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-        let mut buffer = STREAM.take();
-        let outcome = decode(&self.stream.contents_with(&mut buffer)?);
-        if self.stream.len() <= IN_MEMORY_BYTES {
-            STREAM.set(buffer);
-        }
-        outcome
     }
 
     fn expand_lz4(&self, name: &str) -> Result<Blob> {
         if self.size / LZ4_BEST_RATIO > self.stream.len() || self.size > LZ4_LARGEST_BLOCK {
             return Err(self.wrong_size());
         }
-        let (mut buffer, size) = (self.buffer()?, self.size as usize);
-        buffer.resize(size.max(buffer.len()), 0);
+        let ((mut stream, last), size) = (LAST_LZ4.take(), self.size as usize);
+        let mut buffer = last.and_then(Blob::into_buffer).unwrap_or_default();
+        if buffer.len() < size {
+            buffer = Vec::new();
+            buffer.try_reserve_exact(size).map_err(|_| self.wrong_size())?;
+            buffer.resize(size, 0);
+        }
+        let len = lzzzz::lz4::decompress(&self.stream.contents_with(&mut stream)?, &mut buffer[..size]);
         // liblz4 names no cause.
-        let len = self.with_stream(|stream| {
-            lzzzz::lz4::decompress(stream, &mut buffer[..size]).map_err(|_| self.wrong_size())
-        })?;
-        Blob::new(name, buffer).slice(0, len as u64, "contents")
+        let len = len.map_err(|_| self.wrong_size())?;
+        let contents = Blob::new(name, buffer).slice(0, len as u64, "contents")?;
+        if self.size <= IN_MEMORY_BYTES {
+            LAST_LZ4.set((stream, Some(contents.clone())));
+        }
+        Ok(contents)
     }
 
     /// Twice as fast as a stream, which copies everything through its window.
     fn expand_zstd_at_once(&self, name: &str) -> Result<(Blob, u64)> {
         let invalid = |code| self.invalid(zstd_safe::get_error_name(code));
-        self.with_stream(|stream| {
-            let len = zstd_safe::find_frame_compressed_size(stream).map_err(invalid)?;
-            let mut contents = self.buffer()?;
-            zstd_safe::decompress(&mut contents, &stream[..len]).map_err(invalid)?;
-            Ok((Blob::new(name, contents), len as u64))
-        })
+        let stream = self.stream.contents()?;
+        let len = zstd_safe::find_frame_compressed_size(&stream).map_err(invalid)?;
+        let mut contents = Vec::with_capacity(self.size as usize);
+        zstd_safe::decompress(&mut contents, &stream[..len]).map_err(invalid)?;
+        Ok((Blob::new(name, contents), len as u64))
     }
 
     fn collect(&self, name: &str, decoder: impl Read) -> Result<Blob> {
@@ -160,4 +142,31 @@ fn zstd_decoder(input: impl BufRead) -> io::Result<impl Read> {
 
 fn consumed(input: &mut BufReader<BlobReader>) -> u64 {
     input.stream_position().expect("a blob's reader knows its place")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn expand_lz4(text: &str, size: usize) -> Result<Blob> {
+        let mut stream = Vec::new();
+        lzzzz::lz4::compress_to_vec(text.as_bytes(), &mut stream, 1).unwrap();
+        let compressed =
+            Compressed { method: Compression::Lz4, stream: Blob::new("input", stream), size: size as u64 };
+        Ok(compressed.expand()?.contents)
+    }
+
+    #[test]
+    fn reused_memory_never_shows() {
+        let texts = ["first ".repeat(90), "second ".repeat(50), "third ".repeat(20), "fourth ".repeat(99)];
+        expand_lz4(&texts[0], texts[0].len()).unwrap();
+        let held = texts.each_ref().map(|text| expand_lz4(text, text.len()).unwrap());
+        for (text, blob) in texts.iter().zip(held) {
+            assert_eq!(blob.contents().unwrap(), text.as_bytes());
+        }
+        for wrong in [texts[2].len() - 1, texts[2].len() + 1] {
+            expand_lz4(&texts[0], texts[0].len()).unwrap();
+            assert!(expand_lz4(&texts[2], wrong).unwrap_err().to_string().contains("the stated"));
+        }
+    }
 }

@@ -1,11 +1,14 @@
 //! Finds device code among other data. Libraries keep fatbins and cubins in sections of their own, or
 //! as plain arrays, and load them by hand.
 
-use super::{Container, Elf, FileKind, Image, bundle, elf, fatbin, identify, searcher};
+use super::{
+    CONTAINER_SECTIONS, Container, Elf, FileKind, Image, Section, bundle, elf, fatbin, identify, searcher,
+};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use crate::support::fields::tail;
 use aho_corasick::packed::Searcher;
+use object::elf::{SHF_EXECINSTR, SHT_PROGBITS};
 use std::sync::LazyLock;
 
 const WINDOW_BYTES: u64 = 256 << 10;
@@ -14,6 +17,15 @@ const FALSE_STARTS: usize = 256;
 
 static MAGICS: LazyLock<Searcher> =
     LazyLock::new(|| searcher(&[&fatbin::MAGIC, bundle::MAGIC, bundle::COMPRESSED_MAGIC, elf::MAGIC]));
+
+/// Plain data, apart from what is read in another way or repeats what is.
+pub fn may_embed_code(section: &Section) -> bool {
+    const PASSED_OVER: [&str; 5] = [".debug", ".llvm", ".fatlink", "__CLANG_OFFLOAD_BUNDLE__", ".eh_frame"];
+    section.kind == SHT_PROGBITS
+        && !section.flags.contains(SHF_EXECINSTR)
+        && !CONTAINER_SECTIONS.contains(&section.name.as_str())
+        && !PASSED_OVER.iter().any(|prefix| section.name.starts_with(prefix))
+}
 
 /// Shows `visit` the length and the images of each container, cubin and code object in `data`.
 /// What only starts like one is passed over: programs that handle these formats hold their magic numbers.

@@ -1,11 +1,16 @@
-//! What a host object brings to the device link.
+//! Where a host file keeps device code, and what an object brings to the device link.
 
+use super::container::read_each;
 use super::elf::{Elf, Place};
-use super::{Binding, Image, all_images, bundle, offload_binary, read_each};
+use super::{Binding, Image, bundle, offload_binary};
 use crate::cpu::HOST;
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Result};
 
+/// Where nvcc keeps the input of a device link, also after that link.
+pub const PRE_LINK_SECTION: &str = "__nv_relfatbin";
+/// Sections in which each container is a module of its own.
+pub const CONTAINER_SECTIONS: [&str; 3] = [".nv_fatbin", PRE_LINK_SECTION, ".hip_fatbin"];
 /// Where `fatlink --rdc` keeps a unit's relocatable device code.
 pub const RECORD_SECTION: &str = ".fatlink.rdc";
 /// Where each unit's registration table is.
@@ -95,7 +100,7 @@ pub fn bundle_entry_id(section: &str) -> Option<&str> {
 
 /// The CUDA and HIP images in the contents of `.llvm.offloading`.
 pub fn read_offload_section(section: &Blob) -> Result<Vec<Image>> {
-    read_each(section, offload_binary::read_cuda_and_hip).map(all_images)
+    read_each(section, offload_binary::read_cuda_and_hip)
 }
 
 /// Whether an object has a section in which fatlink or clang keep relocatable device code.

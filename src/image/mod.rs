@@ -11,6 +11,7 @@ mod choice;
 mod code_object;
 mod compression;
 mod compressor;
+mod container;
 mod cubin;
 mod elf;
 mod embedded;
@@ -33,23 +34,25 @@ pub use bundle::entry_image as bundle_entry_image;
 pub use choice::{preference, suits};
 pub use compression::Compression;
 pub use compressor::Compressor;
+pub use container::{read_images, split_containers, visit_containers};
 pub use cubin::mark_managed as mark_managed_in_cubin;
-pub use elf::{Elf, Place, Section, is_readable as is_readable_elf};
-pub use embedded::visit_embedded;
+pub use elf::{Elf, Place, SYMBOL_BYTES, Section, is_readable as is_readable_elf};
+pub use embedded::{may_embed_code, visit_embedded};
 pub use host::{
-    ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, RECORD_SECTION, TABLE_SECTION, bundle_entry_id,
-    has_relocatable_sections, read_host_object, read_offload_section, relocatable_code,
+    CONTAINER_SECTIONS, ENTRY_PREFIX, OFFLOAD_SECTION, OFFLOAD_SYMBOL, PRE_LINK_SECTION, RECORD_SECTION,
+    TABLE_SECTION, bundle_entry_id, has_relocatable_sections, read_host_object, read_offload_section,
+    relocatable_code,
 };
 pub use identify::{FileKind, identify};
 pub use listing::{Binding, INDIRECT_CALL, Listing, Symbol, SymbolKind, is_supplied_by_driver, list, uses};
 pub use ptx::{DEBUG_OPTIONS as PTX_DEBUG_OPTIONS, Declaration as PtxDeclaration, PtxEditor};
-pub use repack::{pack, repack, split_containers};
+pub use repack::{pack, repack};
 
 use crate::support::blob::Blob;
-use crate::support::error::{Diagnostic, Result};
-use crate::support::{fields, limits};
+use crate::support::error::Result;
 use aho_corasick::packed::{self, Searcher};
 use compression::Compressed;
+use container::{Container, check_count};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -208,82 +211,6 @@ impl Image {
             (Payload::Plain(blob), _) => (None, blob.len()),
         }
     }
-}
-
-/// Every image in a file of device code.
-pub fn read_images(blob: &Blob) -> Result<Vec<Image>> {
-    Ok(all_images(read_containers(blob)?))
-}
-
-/// The images of each container in `blob`, with its offset. A linker joins containers end to end
-/// in one section, and each is a module of its own to the runtime.
-pub fn read_containers(blob: &Blob) -> Result<Vec<(u64, Vec<Image>)>> {
-    collect(|visit| visit_containers(blob, visit))
-}
-
-/// Takes a container's offset and images.
-type Visitor<'a> = &'a mut dyn FnMut(u64, Vec<Image>) -> Result<()>;
-
-/// [`read_containers`] one at a time, since reading a compressed bundle decompresses it.
-pub fn visit_containers(blob: &Blob, visit: Visitor) -> Result<()> {
-    match identify(blob)? {
-        FileKind::Fatbin => visit_each(blob, fatbin::read, visit),
-        FileKind::Bundle => visit_each(blob, bundle::read, visit),
-        // Each architecture may have a binary of its own.
-        FileKind::OffloadBinary => visit(0, all_images(read_each(blob, offload_binary::read)?)),
-        FileKind::Bitcode | FileKind::Text | FileKind::Ptx | FileKind::Cubin | FileKind::CodeObject => {
-            visit(0, vec![Image::by_content(blob.clone(), None)?])
-        }
-        kind @ (FileKind::HostElf | FileKind::Archive | FileKind::Unknown) => {
-            let found = if blob.is_empty() { "empty" } else { kind.description() };
-            Err(Diagnostic::new(format!("{}: not device code: the file is {found}", blob.name()))
-                .help("device code is a fatbin, cubin, PTX, HIP bundle, AMDGPU code object, bitcode or IR")
-                .into())
-        }
-    }
-}
-
-/// The images of one container, and the bytes that it takes.
-struct Container {
-    images: Vec<Image>,
-    len: u64,
-}
-
-fn read_each(blob: &Blob, read: fn(&Blob) -> Result<Container>) -> Result<Vec<(u64, Vec<Image>)>> {
-    collect(|visit| visit_each(blob, read, visit))
-}
-
-fn collect(walk: impl FnOnce(Visitor) -> Result<()>) -> Result<Vec<(u64, Vec<Image>)>> {
-    let mut containers = Vec::new();
-    walk(&mut |offset, images| {
-        containers.push((offset, images));
-        Ok(())
-    })?;
-    Ok(containers)
-}
-
-fn visit_each(blob: &Blob, read: fn(&Blob) -> Result<Container>, visit: Visitor) -> Result<()> {
-    let mut count = 0;
-    let mut rest = blob.clone();
-    while !rest.is_empty() {
-        let container = read(&rest)?;
-        count += container.images.len().max(1) as u64;
-        check_count(&rest, 0, count, "images")?;
-        visit(blob.len() - rest.len(), container.images)?;
-        rest = fields::skip_padding(&fields::tail(&rest, container.len)?)?;
-    }
-    Ok(())
-}
-
-fn all_images(containers: Vec<(u64, Vec<Image>)>) -> Vec<Image> {
-    containers.into_iter().flat_map(|(_, images)| images).collect()
-}
-
-fn check_count(blob: &Blob, offset: u64, count: u64, what: &str) -> Result<()> {
-    if count <= limits::CONTAINER_ENTRIES {
-        return Ok(());
-    }
-    Err(blob.damaged(offset, format!("more {what} than the limit of {}", limits::CONTAINER_ENTRIES)))
 }
 
 /// Finds any of a few fixed texts in one pass, with vector instructions where the processor has them.

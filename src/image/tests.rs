@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::support::jobs::Jobs;
+use crate::support::limits;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -42,7 +43,7 @@ fn packed(vendor: Vendor, images: &[Image]) -> Vec<u8> {
 }
 
 fn containers(bytes: Vec<u8>) -> Vec<Vec<Image>> {
-    read_containers(&blob(bytes)).unwrap().into_iter().map(|(_, images)| images).collect()
+    split_containers(&blob(bytes)).unwrap().iter().map(|container| read_images(container).unwrap()).collect()
 }
 
 fn described(images: &[Image]) -> Vec<(Format, Option<Arch>, Vec<u8>)> {

@@ -3,6 +3,7 @@
 //! Only whole images have a size in the file. What lies within a compressed one gets a share of that
 //! in proportion to its decompressed size.
 
+use super::name::Name;
 use super::report::{File, Module, Placed, Role};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -52,8 +53,8 @@ pub fn rows(file: &File, by: By) -> Vec<Row> {
             of_images(file, |placed| placed.index, |index| module_name(file, index, modules[index]))
         }
         By::Section => of_parts(file),
-        By::Family => of_symbols(file, true),
-        By::Symbol => of_symbols(file, false),
+        By::Family => of_symbols(file, Name::family),
+        By::Symbol => of_symbols(file, Name::readable),
     };
     rows.sort_unstable_by(|one, other| order(one).cmp(&order(other)));
     let (mut images, mut listed) = (Row::default(), Row::default());
@@ -152,7 +153,7 @@ fn of_parts(file: &File) -> Vec<Row> {
     tally.named(|part| part.description().to_owned())
 }
 
-fn of_symbols(file: &File, joins_families: bool) -> Vec<Row> {
+fn of_symbols(file: &File, row_name: fn(&Name) -> &str) -> Vec<Row> {
     let mut symbols = foldhash::HashMap::default();
     for placed in file.images() {
         // Symbols that overlap get no more than the image has.
@@ -167,7 +168,7 @@ fn of_symbols(file: &File, joins_families: bool) -> Vec<Row> {
     }
     let mut tally = Tally::new();
     for ((_, role), (name, symbol)) in symbols {
-        let row = tally.row(if joins_families { name.family() } else { name.readable() }, role);
+        let row = tally.row(row_name(name), role);
         row.count += 1;
         row.add(symbol.size, symbol.stored_size);
     }

@@ -2,6 +2,7 @@
 
 use super::report::Symbol;
 use crate::image::profile::Resource;
+use crate::support::table::Cell;
 use crate::support::text::{optional, parse_bytes};
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::str::FromStr;
@@ -53,6 +54,11 @@ impl Figure {
             value if self.is_open_ended(symbol) => format!("{}+", value.unwrap_or(0)),
             value => optional(value),
         }
+    }
+
+    pub fn cell(self, symbol: &Symbol) -> Cell<'static> {
+        let number = self.of(symbol).filter(|_| !self.is_open_ended(symbol));
+        number.map_or_else(|| self.text(symbol).into(), Cell::Number)
     }
 
     /// New code starts from zero.

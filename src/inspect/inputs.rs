@@ -50,11 +50,8 @@ impl<'a> Input<'a> {
 
 /// A file, or standard input for `-`.
 pub fn open(path: &Path) -> Result<Input<'_>> {
-    Ok(if output::is_standard_stream(path) {
-        Input { blob: Blob::from_stream("standard input", io::stdin())?, on_disk: None, path: None }
-    } else {
-        Input { blob: Blob::open(path)?, on_disk: Some(path), path: None }
-    })
+    let on_disk = Some(path).filter(|path| !output::is_standard_stream(path));
+    Ok(Input { blob: Blob::open_argument(path)?, on_disk, path: None })
 }
 
 /// Shows `visit` one file at a time, so that no more than one member of a zip file is unpacked.

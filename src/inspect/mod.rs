@@ -6,7 +6,7 @@
 mod breakdown;
 pub mod figure;
 mod gather;
-pub mod inputs;
+mod inputs;
 pub mod name;
 mod queue;
 pub mod read;
@@ -39,7 +39,7 @@ pub struct Args {
     files: Vec<PathBuf>,
 
     /// Fail if a kernel cannot run on this GPU, such as sm_90 or gfx90a:xnack-
-    #[arg(long, value_name = "ARCH", value_parser = parse_arch)]
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
     require_arch: Vec<Arch>,
 
     /// Leave matching kernels and variables out of --require-arch and the check of the registrations
@@ -55,10 +55,6 @@ pub struct Args {
 
     #[command(flatten)]
     selection: Selection,
-}
-
-pub fn parse_arch(text: &str) -> Result<Arch, &'static str> {
-    Arch::parse(text).ok_or("expected an architecture such as sm_90 or gfx90a:xnack-")
 }
 
 pub fn run(args: &Args) -> Result<()> {

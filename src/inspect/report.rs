@@ -4,18 +4,13 @@
 use super::name::Name;
 use super::spelling;
 use crate::image::profile::{Digest, Parts, Resources};
-use crate::image::{self, Arch, Binding, Format, target_name};
+use crate::image::{self, Arch, Binding, CONTAINER_SECTIONS, Format, PRE_LINK_SECTION, target_name};
 use crate::support::error::Diagnostic;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
 
 pub const VERSION: u32 = 1;
-
-/// Where nvcc keeps the input of a device link, also after that link.
-const PRE_LINK_SECTION: &str = "__nv_relfatbin";
-/// Sections in which each container is a module of its own.
-pub const CONTAINER_SECTIONS: [&str; 3] = [".nv_fatbin", PRE_LINK_SECTION, ".hip_fatbin"];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {

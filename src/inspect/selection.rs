@@ -29,7 +29,7 @@ pub struct Selection {
     pub conditions: Vec<Condition>,
 
     /// Show only the images for this architecture
-    #[arg(long, value_name = "ARCH", value_parser = super::parse_arch)]
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
     arch: Vec<Arch>,
 }
 

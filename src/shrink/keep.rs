@@ -1,7 +1,6 @@
 //! `--keep-arch`: which of a module's images stay.
 
 use crate::image::{self, Arch, Format, Image, Vendor, target_name};
-use crate::inspect;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -62,7 +61,7 @@ pub fn listed<'a>(targets: impl Iterator<Item = &'a Target>) -> String {
 
 impl Wish {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        Ok(Self { gpu: inspect::parse_arch(text)?, is_for_ptx: text.starts_with("compute_") })
+        Ok(Self { gpu: text.parse()?, is_for_ptx: text.starts_with("compute_") })
     }
 
     /// `gfx90a` may run with xnack on or off, and what either needs has to stay.

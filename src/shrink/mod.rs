@@ -17,7 +17,6 @@ mod verify;
 
 pub use arguments::{Args, Compress};
 
-use crate::inspect::inputs;
 use crate::support::blob::Blob;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::jobs::Jobs;
@@ -41,7 +40,7 @@ pub fn run(args: &Args) -> Result<()> {
     let destination = destination(args)?;
     let choices = Choices { keep: args.keep(), compression: args.compress.level() };
 
-    let input = &inputs::open(&args.file)?.blob;
+    let input = &Blob::open_argument(&args.file)?;
     let mut file = File::read(input)?;
     file.hold_modules(jobs)?;
     let work = Work { input, file: &file, survey: Survey::of(input.name(), file.modules(), jobs)?, jobs };

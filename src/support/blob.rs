@@ -61,6 +61,15 @@ impl Blob {
         Self::from_file(&name, File::open(path).map_err(Error::io("open", &name))?)
     }
 
+    /// A file that the user has named, or standard input for `-`.
+    pub fn open_argument(path: &Path) -> Result<Self> {
+        if path.as_os_str() == "-" {
+            Self::from_stream("standard input", io::stdin())
+        } else {
+            Self::open(path)
+        }
+    }
+
     /// The whole of a regular file, or all that a pipe delivers.
     pub fn from_file(name: &str, file: File) -> Result<Self> {
         let metadata = file.metadata().map_err(Error::io("read", name))?;

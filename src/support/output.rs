@@ -6,7 +6,7 @@
 use crate::support::blob::{Blob, Pieces};
 use crate::support::cleanup::Guard;
 use crate::support::error::{Diagnostic, Error, Result};
-use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, Stat, XattrFlags};
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
@@ -16,6 +16,10 @@ use std::path::{Path, PathBuf};
 /// The umask narrows this.
 const MODE: u32 = 0o666;
 const OPEN_FILES: &str = "/proc/self/fd";
+/// Linux allows no more for one extended attribute, or for a file's list of them.
+const ATTRIBUTE_BYTES: usize = 64 << 10;
+/// The attributes that vouch for a file's contents.
+const SIGNATURES: [&[u8]; 2] = [b"security.ima", b"security.evm"];
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -44,7 +48,7 @@ pub fn write(path: &Path, contents: &Pieces) -> Result<()> {
 }
 
 /// Like `write`, once `check` has accepted the bytes as they read back. The file gets the permissions of
-/// `model`, and if it replaces that very file, its owner too.
+/// `model`, and if it replaces that very file, its owner and extended attributes too.
 pub fn write_checked(
     path: &Path,
     contents: &Pieces,
@@ -130,8 +134,23 @@ impl Draft {
         // Set-user-ID must not pass to another owner.
         self.file
             .set_permissions(Permissions::from_mode(model.mode() & if has_owner { 0o7777 } else { 0o777 }))?;
+        if !replaces_model {
+            return Ok(());
+        }
+        self.copy_attributes(target);
         // There is no other copy to go back to after a power cut.
-        if replaces_model { self.file.sync_all() } else { Ok(()) }
+        self.file.sync_all()
+    }
+
+    /// Such as an ACL, capabilities and a security label, as far as the user may set them.
+    fn copy_attributes(&self, old: &Path) {
+        let (mut names, mut value) = (vec![0; ATTRIBUTE_BYTES], vec![0; ATTRIBUTE_BYTES]);
+        let len = rustix::fs::listxattr(old, &mut names[..]).unwrap_or(0);
+        for name in names[..len].split(|&byte| byte == 0).filter(|name| !SIGNATURES.contains(name)) {
+            if let Ok(len) = rustix::fs::getxattr(old, name, &mut value[..]) {
+                let _ = rustix::fs::fsetxattr(&self.file, name, &value[..len], XattrFlags::empty());
+            }
+        }
     }
 
     fn named(folder: &Path) -> io::Result<Self> {

@@ -1,74 +1,23 @@
 //! Replaces members of an archive. The rest of each header stays, and the index of symbols follows them.
 
-use super::{HEADER_BYTES, Header, MAGIC, THIN_MAGIC};
-use crate::image::check_count;
+use super::entry::{Entry, HEADER_BYTES, Role, SIZE_FIELD, read_entries};
+use super::{MAGIC, is_thin};
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::{Diagnostic, Result};
 use crate::support::fields::little_endian;
 use foldhash::HashMap;
-use std::ops::Range;
-
-/// Where a header states the size, in decimal.
-const SIZE_FIELD: Range<usize> = 48..58;
 
 pub struct ArchiveEditor(Vec<Entry>);
 
-struct Entry {
-    offset: u64,
-    header: Header,
-    /// BSD puts a long name before the contents.
-    name_prefix: Blob,
-    contents: Blob,
-    role: Role,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Member,
-    LongNames,
-    /// A big-endian count, then that many offsets of members, each of this many bytes.
-    GnuIndex(usize),
-    /// The size of what follows, then pairs of a name's offset and a member's, all little-endian.
-    BsdIndex(usize),
-}
-
 impl ArchiveEditor {
     pub fn new(archive: &Blob) -> Result<Self> {
-        if archive.head(MAGIC.len() as u64)? == THIN_MAGIC {
+        if is_thin(archive)? {
             let message = format!("{}: a thin archive only names its members", archive.name());
             return Err(Diagnostic::new(message)
                 .help("work on those files, then make the archive again")
                 .into());
         }
-        let (mut entries, mut long_names, mut offset) = (Vec::new(), Vec::new(), MAGIC.len() as u64);
-        while offset < archive.len() {
-            check_count(archive, offset, entries.len() as u64 + 1, "archive members")?;
-            let header = Header::read(archive, offset)?;
-            let stored = archive.slice(offset + HEADER_BYTES, header.size, "archive member")?;
-            let (role, contents) = match &header.name[..] {
-                b"/" => (Role::GnuIndex(4), stored.clone()),
-                b"/SYM64/" => (Role::GnuIndex(8), stored.clone()),
-                b"//" => {
-                    long_names = stored.contents()?.into_owned();
-                    (Role::LongNames, stored.clone())
-                }
-                _ => {
-                    let (name, contents) = header.resolve_name(&long_names, stored.clone())?;
-                    let role = match name.strip_prefix(b"__.SYMDEF") {
-                        Some(suffix) => Role::BsdIndex(if suffix.starts_with(b"_64") { 8 } else { 4 }),
-                        None => Role::Member,
-                    };
-                    (
-                        role,
-                        contents.renamed(&format!("{}({})", archive.name(), String::from_utf8_lossy(&name))),
-                    )
-                }
-            };
-            let name_prefix = stored.slice(0, stored.len() - contents.len(), "member name")?;
-            entries.push(Entry { offset, header, name_prefix, contents, role });
-            offset = (offset + HEADER_BYTES + stored.len()).next_multiple_of(2);
-        }
-        Ok(Self(entries))
+        read_entries(archive, &mut 0).map(Self)
     }
 
     pub fn members(&self) -> impl Iterator<Item = &Blob> {

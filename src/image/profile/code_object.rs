@@ -4,7 +4,7 @@ use super::elf_digest::{Digester, section_of, span};
 use super::parts::footprint;
 use super::{Depth, Digest, Profile, Resources};
 use crate::image::Listing;
-use crate::image::code_object::{field, for_each_kernel, list};
+use crate::image::code_object::{field, for_each_kernel, has_dynamic_stack, list};
 use crate::image::elf::{Elf, Symbol};
 use crate::support::error::Result;
 use object::elf::{SHT_DYNSYM, STT_FUNC};
@@ -72,7 +72,7 @@ fn resources(kernel: &ValueRef) -> Resources {
         shared_size: number(".group_segment_fixed_size"),
         constant_size: number(".kernarg_segment_size"),
         max_threads: number(".max_flat_workgroup_size"),
-        dynamic_stack: matches!(field(kernel, ".uses_dynamic_stack"), Some(ValueRef::Boolean(true))),
+        dynamic_stack: has_dynamic_stack(kernel),
         ..Resources::default()
     }
 }

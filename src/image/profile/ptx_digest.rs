@@ -91,7 +91,7 @@ mod tests {
     #[test]
     fn only_code_is_digested() {
         let lines = "\t.loc 1 2 3 // .loc\n$L__BB12_3: // größe\n\tbra größe__intern__5e976637b18e06f0;\r\n";
-        for count in 0..70 {
+        for count in (0..70).chain([999, 999, 1000]) {
             let text = lines.repeat(count) + "// the end";
             assert_eq!(digest(text.as_bytes()), Digest::of("$L__BB_3:bragröße;".repeat(count).as_bytes()));
         }

@@ -2,12 +2,10 @@
 
 use super::{Gatherer, Unit};
 use crate::abi::table::{self, Stored};
-use crate::image::{self, Elf, Place, Section};
-use crate::inspect::report::CONTAINER_SECTIONS;
+use crate::image::{self, CONTAINER_SECTIONS, Elf, Place};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use foldhash::HashMap;
-use object::elf::{SHF_EXECINSTR, SHT_PROGBITS};
 
 /// A place in an object is a section and an offset; in a linked file, an address.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,7 +25,7 @@ pub fn gather(blob: &Blob, gatherer: &mut Gatherer) -> Result<()> {
     }
     gatherer.add_loose(blob, image::relocatable_code(&elf)?)?;
     gatherer.add_records(blob, &elf.sections_named(image::RECORD_SECTION)?)?;
-    for section in elf.sections.iter().filter(|section| may_embed_code(section)) {
+    for section in elf.sections.iter().filter(|section| image::may_embed_code(section)) {
         gatherer.add_embedded(&elf.data(section)?, &section.name)?;
     }
 
@@ -52,15 +50,6 @@ pub fn gather(blob: &Blob, gatherer: &mut Gatherer) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Plain data, apart from what is read in another way or repeats what is.
-fn may_embed_code(section: &Section) -> bool {
-    const PASSED_OVER: [&str; 5] = [".debug", ".llvm", ".fatlink", "__CLANG_OFFLOAD_BUNDLE__", ".eh_frame"];
-    section.kind == SHT_PROGBITS
-        && !section.flags.contains(SHF_EXECINSTR)
-        && !CONTAINER_SECTIONS.contains(&section.name.as_str())
-        && !PASSED_OVER.iter().any(|prefix| section.name.starts_with(prefix))
 }
 
 fn locate(elf: &Elf, section: usize, offset: u64) -> Location {

@@ -3,8 +3,7 @@
 use super::{Gatherer, Unit};
 use crate::abi::table;
 use crate::device;
-use crate::image::{self, Image};
-use crate::inspect::report::CONTAINER_SECTIONS;
+use crate::image::{self, CONTAINER_SECTIONS, Image};
 use crate::llvm::{Ir, Value};
 use crate::rdc;
 use crate::scan;

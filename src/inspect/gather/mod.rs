@@ -129,7 +129,7 @@ impl Gatherer<'_, '_> {
         }
         self.found.device_size += blob.len();
         let mut modules = Vec::new();
-        image::visit_containers(blob, &mut |offset, images| {
+        image::visit_containers(blob, |offset, images| {
             modules.extend(self.add_module(blob, section, images)?.map(|module| (offset, module)));
             Ok(())
         })?;

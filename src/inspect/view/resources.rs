@@ -5,8 +5,7 @@ use crate::inspect::figure::Figure;
 use crate::inspect::report::File;
 use crate::inspect::shorten::ShortNames;
 use crate::support::table::Column::{Left, Right};
-use crate::support::table::table;
-use std::borrow::Cow;
+use crate::support::table::{Cell, table};
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
@@ -42,8 +41,8 @@ pub fn write(
     let figures: Vec<_> = Figure::all().filter(|figure| !unstated.contains(figure)).collect();
     let names = ShortNames::new(rows.iter().map(|(_, symbol)| &*symbol.name), extent.has_full_names);
     let lines = rows.iter().map(|&(place, symbol)| {
-        let cells = figures.iter().map(|figure| figure.text(symbol).into());
-        place.iter().map(Cow::from).chain(cells).chain([names.get(&symbol.name).into()])
+        let cells = figures.iter().map(|figure| figure.cell(symbol));
+        place.iter().map(Cell::from).chain(cells).chain([names.get(&symbol.name).into()])
     });
     let titles = figures.iter().map(|figure| Right(figure.title()));
     let columns: Vec<_> =

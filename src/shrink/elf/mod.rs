@@ -29,8 +29,7 @@ mod strangers;
 use super::module::{Form, Module};
 use super::plan::Plan;
 use crate::abi::record;
-use crate::image::{self, Section};
-use crate::inspect::report::CONTAINER_SECTIONS;
+use crate::image::{self, CONTAINER_SECTIONS, Section};
 use crate::support::blob::{Blob, Pieces};
 use crate::support::error::Result;
 use crate::support::jobs::Jobs;
@@ -87,7 +86,7 @@ impl HostElf {
     /// The size of the device code in ordinary data, which the program loads by itself.
     pub fn embedded_bytes(&self) -> Result<u64> {
         let mut total = 0;
-        for (_, section) in self.headers.loaded().filter(|(_, section)| search::is_plain_data(section)) {
+        for section in self.headers.elf.sections.iter().filter(|section| image::may_embed_code(section)) {
             image::visit_embedded(&self.headers.elf.data(section)?, |len, _| {
                 total += len;
                 Ok(())

@@ -7,7 +7,7 @@ use super::DeviceSection;
 use super::headers::Headers;
 use crate::abi::{runtime, table};
 use crate::cpu::HOST;
-use crate::image::{Binding, Place, Section};
+use crate::image::{self, Binding, Place, Section};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use crate::support::fields::{Fields, tail, until_nul};
@@ -15,7 +15,7 @@ use foldhash::HashSet;
 use object::elf::{self, RelocationType};
 use std::collections::BTreeMap;
 
-const SYMBOL_BYTES: u64 = 24;
+const SYMBOL_BYTES: u64 = image::SYMBOL_BYTES as u64;
 const RELOCATION_BYTES: usize = 24;
 const RELOCATIONS_AT_ONCE: u64 = 16 << 10;
 const LONGEST_NAME: u64 = 256;

@@ -6,8 +6,7 @@ use super::functions::function_at;
 use super::headers::Headers;
 use super::strangers::Stranger;
 use crate::cpu::{HOST, LinkedCode, Operand};
-use crate::image::Section;
-use crate::inspect::report::CONTAINER_SECTIONS;
+use crate::image::{CONTAINER_SECTIONS, Section};
 use crate::support::error::Result;
 use crate::support::fields::{Fields, until_nul};
 use crate::support::jobs::Jobs;
@@ -147,7 +146,7 @@ fn is_code(section: &Section) -> bool {
     section.flags.contains(elf::SHF_EXECINSTR)
 }
 
-pub fn is_plain_data(section: &Section) -> bool {
+fn is_plain_data(section: &Section) -> bool {
     let name = section.name.as_str();
     section.kind == elf::SHT_PROGBITS
         && !is_code(section)
