@@ -1,4 +1,4 @@
-//! The `--json` view. docs/diff.md describes it; a change other than a new field needs a new `VERSION`.
+//! The `--json` view. docs/json.md describes it; a change other than a new field needs a new `VERSION`.
 
 use super::compare::{Comparison, Copies, NEW, OLD, Place, Status, SymbolChange, TargetChange, Totals};
 use crate::image::{Arch, Format};

@@ -1,5 +1,5 @@
 //! All that is known of some files, as plain data. It is also the form of `--json`, which
-//! docs/inspect.md describes: a change other than a new field needs a new `VERSION`.
+//! docs/json.md describes: a change other than a new field needs a new `VERSION`.
 
 use super::name::Name;
 use super::spelling;
