@@ -10,7 +10,7 @@ use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::{process, words};
 use clap::ValueEnum;
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -21,7 +21,7 @@ const CALL_BACK: &str = "FATLINK_CALL_BACK";
 /// An argument for sccache to hash, which goes no further.
 const KEY: &str = "--fatlink-key=";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum CompilerCache {
     Ccache,
     Sccache,
@@ -34,6 +34,11 @@ impl CompilerCache {
             b"sccache" => Some(Self::Sccache),
             _ => None,
         }
+    }
+
+    /// The one that has started this process, as a call back or as in `sccache fatlink-clang++`.
+    pub fn parent() -> Option<Self> {
+        Self::named(std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok()?)
     }
 
     /// `command` begins with the cache and the compiler.
@@ -117,8 +122,13 @@ pub fn called_back(given: &[OsString]) -> Option<Vec<OsString>> {
     is_meant.then_some(line)
 }
 
-/// Whether a compiler cache has started this process, as a call back or as in `sccache fatlink-clang++`.
-pub fn is_parent() -> bool {
-    let parent = std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()));
-    parent.is_ok_and(|program| CompilerCache::named(program).is_some())
+/// sccache asks nvcc for a dry run, runs those of its lines that it recognises, and takes none for success. It runs
+/// a line with these last words as it is, and the shell ignores them. So `fatlink nvcc` works there, though uncached.
+pub fn dry_run_for_sccache() -> Vec<u8> {
+    let itself: Vec<_> = env::args_os().filter(|word| word != "--dryrun").collect();
+    let line = words::join(itself.iter().map(OsString::as_os_str));
+    let shell = [&b"/bin/sh"[..], b"-c", line.trim_ascii_end(), b"-D__NVCC__", b"-E"];
+    // It crashes without this first line.
+    let path = env::var_os("PATH").unwrap_or_default();
+    [b"#$ PATH=", path.as_bytes(), b"\n#$ ", &words::join(shell.map(OsStr::from_bytes))].concat()
 }

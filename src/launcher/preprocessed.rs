@@ -1,9 +1,10 @@
 //! Keeps `__managed__` in CUDA text that has been preprocessed, where it has become an attribute that
 //! clang ignores and no header can reach.
 
+use super::compiler_cache::CompilerCache;
 use super::job::Job;
 use super::job_list::{JobList, JobNode, Side};
-use super::{Handled, compiler_cache, exit_code, header};
+use super::{Handled, exit_code, header};
 use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Error, Result};
@@ -30,7 +31,7 @@ pub fn mark_input(job: &mut Job, copy: &Path) -> Result<()> {
 /// Runs a command with `-E`, and gives its output the marks.
 pub fn run(command: &Job, list: &JobList, scratch: &Scratch, verbose: bool) -> Result<Handled> {
     let (job, device) = match &list.jobs[..] {
-        [devices @ .., host] if is_one_source(devices, host) && compiler_cache::is_parent() => {
+        [devices @ .., host] if is_one_source(devices, host) && CompilerCache::parent().is_some() => {
             (&host.job, device_text(devices, scratch, verbose)?)
         }
         jobs if jobs.iter().any(|node| node.job.language() == "cuda") => (command, Vec::new()),

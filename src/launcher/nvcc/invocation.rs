@@ -184,6 +184,13 @@ impl Invocation {
             // Rules often add one of the others to flags that hold -c.
             Some((earlier, _)) if *earlier == phase || phase == Phase::Compile => {}
             None | Some((Phase::Compile, _)) => self.phase = Some((phase, option.to_owned())),
+            // sccache adds these to a command that holds -ptx.
+            Some((earlier, _))
+                if earlier.makes_only_device_code()
+                    && matches!(phase, Phase::Preprocess | Phase::Dependencies) =>
+            {
+                self.phase = Some((phase, option.to_owned()));
+            }
             Some((_, other)) => {
                 return Err(usage(format!("`{other}` and `{option}` ask for different outputs")));
             }

@@ -16,6 +16,7 @@ mod toolkit;
 
 pub use compile::prelude_for;
 
+use super::compiler_cache::{self, CompilerCache};
 use super::exit_code;
 use super::job::Job;
 use crate::device;
@@ -52,6 +53,12 @@ struct Build<'a> {
 pub fn run(arguments: &[OsString], options: &Options) -> Result<ExitCode> {
     let arguments = [flags_in("NVCC_PREPEND_FLAGS")?, arguments.to_vec(), flags_in("NVCC_APPEND_FLAGS")?];
     let mut invocation = Invocation::read(&arguments.concat())?;
+    if invocation.has(Setting::DryRun) && CompilerCache::parent() == Some(CompilerCache::Sccache) {
+        io::stderr()
+            .write_all(&compiler_cache::dry_run_for_sccache())
+            .map_err(Error::io("answer", "sccache"))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     invocation.apply(table::DEFAULTS, "", "".as_ref())?;
     let mut options = options.clone();
     set_threads(&invocation, &mut options)?;
@@ -101,6 +108,9 @@ impl Build<'_> {
         }
         self.warn(&invocation.warnings);
         self.warn(&self.targets.warnings);
+        if let Some(program) = self.finished_program() {
+            return self.run_program(program);
+        }
         let inputs = self.inputs()?;
         let named = invocation.value(Setting::Output).map(PathBuf::from);
         let (extension, whole) = match phase {
@@ -148,6 +158,13 @@ impl Build<'_> {
             _ => ExitCode::SUCCESS,
         };
         if phase == Phase::Run && code == ExitCode::SUCCESS { self.run_program(&whole) } else { Ok(code) }
+    }
+
+    /// Meson 1.0 starts its test program with `--run`, in quotes that nvcc leaves to a shell.
+    fn finished_program(&self) -> Option<&Path> {
+        let [input] = &self.invocation.inputs[..] else { return None };
+        let name = input.as_os_str().as_bytes().strip_prefix(b"\"")?.strip_suffix(b"\"")?;
+        (self.invocation.phase() == Phase::Run).then(|| Path::new(std::ffi::OsStr::from_bytes(name)))
     }
 
     fn inputs(&self) -> Result<Vec<(&Path, Option<Language>)>> {
