@@ -139,3 +139,18 @@ void OWN(take_back)(void *scalar, void *copy, size_t size, const Stream *stream,
   if (scalar && memcmp(scalar, result, size))
     memcpy(scalar, result, size);
 }
+
+// The same for a scalar on the device.
+
+void *OWN(lend_from_device)(const void *scalar, size_t size, const Stream *stream, const char *file, int line) {
+  void *copy = OWN(lend)(nullptr, size, stream, file, line);
+  check((Place){file, line}, "a kernel loop",
+        cudaMemcpyAsync(copy, scalar, size, cudaMemcpyDefault, OWN(stream_or_default)(stream)));
+  return copy;
+}
+
+void OWN(take_back_to_device)(void *scalar, void *copy, size_t size, const Stream *stream, const char *file, int line) {
+  check((Place){file, line}, "a kernel loop",
+        cudaMemcpyAsync(scalar, copy, size, cudaMemcpyDefault, OWN(stream_or_default)(stream)));
+  OWN(take_back)(nullptr, copy, size, stream, file, line);
+}

@@ -138,7 +138,9 @@ private:
     auto reduction = entity.isScalar() ? reductionOf(loop, variable) : std::nullopt;
     if (reduction)
       return addReduction(variable, *reduction, isReachable);
-    return isReachable ? capture(address) : addPrivate(variable, isOptional);
+    if (!isReachable)
+      return addPrivate(variable, isOptional);
+    return entity.isScalar() && isScratch(loop, variable) ? addDeviceScratch(variable, isOptional) : capture(address);
   }
 
   Value addReduction(hlfir::DeclareOp variable, fir::ReduceOperationEnum kind, bool isReachable) {
@@ -157,8 +159,7 @@ private:
     Value address = variable.getMemref();
     if (std::optional<Access> read = findCarriedRead(loop, variable))
       refuse(read->op->getLoc(), variable, whyCarried(*read));
-    SmallVector<Operation *> writes = writesOf(loop, variable);
-    if (writes.empty())
+    if (writesOf(loop, variable).empty())
       return passCopy(address, isOptional);
     bool isResult = isReadAfter(loop, variable, dominance);
     if (!isResult && !isOptional && !readsValueFromBefore(loop, variable))
@@ -167,24 +168,38 @@ private:
     Value own = passCopy(address, isOptional);
     if (!isOptional)
       own = spill(device, loc, fir::LoadOp::create(device, loc, own));
-    if (!isResult)
-      return own;
+    return isResult ? keepLastValue(variable, own) : own;
+  }
+
+  /// Shared by all threads, such a scalar would give each iteration the values of the others.
+  Value addDeviceScratch(hlfir::DeclareOp variable, bool isOptional) {
+    Value address = capture(variable.getMemref());
+    if (!isOptional && !hlfir::Entity(variable.getBase()).isCharacter())
+      return keepLastValue(variable, spill(device, loc, fir::LoadOp::create(device, loc, address)));
+    refuse(loc, variable, "is shared by all threads, and each iteration of this kernel loop uses it for its own value");
+    return address;
+  }
+
+  /// Gives a variable the value that the last iteration to assign `own` has left there.
+  Value keepLastValue(hlfir::DeclareOp variable, Value own) {
     if (!isWrittenAsOne(loop, variable))
       refuse(loc, variable, "is used after this kernel loop, whose iterations may each assign other parts of it");
     Value lastWrite = spill(device, loc, outline.number(device, 0));
-    outline.results.push_back({{}, own, outline.pass(lendToDevice(variable)), lastWrite, writes});
+    outline.results.push_back({{}, own, outline.pass(lendToDevice(variable)), lastWrite, writesOf(loop, variable)});
     return own;
   }
 
   Value temporaryLike(Value address) { return device.createTemporary(loc, fir::unwrapRefType(address.getType())); }
 
-  /// A copy of a host scalar in device memory, which comes back after the launch.
+  /// A copy of a scalar in device memory, which comes back after the launch.
   Value lendToDevice(hlfir::DeclareOp variable) {
-    Value address = variable.getMemref(), size = sizeOf(outline, outline.host, address);
-    Value copy = callC(outline.host, loc, runtimePrefix + "lend",
+    bool isOnDevice = isDeviceData(variable.getBase());
+    Value address = isOnDevice ? variable.getBase() : variable.getMemref();
+    Value size = sizeOf(outline, outline.host, address);
+    Value copy = callC(outline.host, loc, runtimePrefix + (isOnDevice ? "lend_from_device" : "lend"),
                        withPlace(outline.host, loc, {address, size, outline.stream}), address.getType());
-    outline.afterLaunch.push_back([&outline = outline, address, copy, size] {
-      callC(outline.host, outline.loc, runtimePrefix + "take_back",
+    outline.afterLaunch.push_back([&outline = outline, isOnDevice, address, copy, size] {
+      callC(outline.host, outline.loc, runtimePrefix + (isOnDevice ? "take_back_to_device" : "take_back"),
             withPlace(outline.host, outline.loc, {address, copy, size, outline.stream}));
     });
     return copy;

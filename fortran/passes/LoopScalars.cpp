@@ -167,6 +167,11 @@ bool readsValueFromBefore(cuf::KernelOp loop, hlfir::DeclareOp variable) {
                       [&](const Part &part) { return fateOf(part, loop.getRegion(), accesses).read != nullptr; });
 }
 
+bool isScratch(cuf::KernelOp loop, hlfir::DeclareOp variable) {
+  return llvm::any_of(accessesIn(loop, variable), std::mem_fn(&Access::mayRead)) &&
+         !readsValueFromBefore(loop, variable);
+}
+
 bool isReadAfter(cuf::KernelOp loop, hlfir::DeclareOp variable, DominanceInfo &dominance) {
   auto storage = variable.getMemref().getDefiningOp<fir::AllocaOp>();
   auto flags = cast<fir::FortranVariableOpInterface>(*variable);

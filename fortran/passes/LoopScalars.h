@@ -17,6 +17,9 @@ std::optional<Access> findCarriedRead(cuf::KernelOp loop, hlfir::DeclareOp varia
 /// Whether an iteration may read any of the value that the variable had before the loop.
 bool readsValueFromBefore(cuf::KernelOp loop, hlfir::DeclareOp variable);
 
+/// Whether iterations read the variable, but each only what it has assigned itself.
+bool isScratch(cuf::KernelOp loop, hlfir::DeclareOp variable);
+
 /// Whether anything may read the value that the loop leaves in the variable.
 bool isReadAfter(cuf::KernelOp loop, hlfir::DeclareOp variable, DominanceInfo &dominance);
 

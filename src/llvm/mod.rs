@@ -1,4 +1,4 @@
-//! The one module that holds raw LLVM handles, and all of the crate's `unsafe` code.
+//! The one module that holds raw LLVM handles, and the `unsafe` code that uses them.
 //!
 //! inkwell owns contexts and modules. It cannot walk or rewrite arbitrary IR, though: it classifies
 //! users by type and panics on what it does not expect. [`Value`] is an untyped handle for that.
