@@ -5,6 +5,8 @@ use super::table::{Setting, TABLE, Takes};
 use super::targets::{Targets, virtual_name};
 use super::toolkit::Toolkit;
 use crate::support::error::Result;
+use crate::support::words;
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::PathBuf;
 
@@ -48,8 +50,11 @@ fn help(toolkit: &Toolkit) -> Result<String> {
 
 /// The lines with which nvcc's `-v` begins. CMake finds the toolkit and the default GPU in them.
 pub fn settings(toolkit: &Toolkit, targets: &Targets) -> String {
-    let quoted = |option: &str, folders: Vec<PathBuf>| -> String {
-        folders.iter().map(|folder| format!(" \"{option}{}\"", folder.display())).collect()
+    // CMake tells the link command by these very words.
+    let quoted = |option: &str, folders: Vec<PathBuf>| {
+        let words: Vec<_> =
+            folders.iter().map(|it| OsString::from_iter([option.as_ref(), it.as_os_str()])).collect();
+        String::from_utf8_lossy(&words::join(words.iter().map(OsString::as_os_str))).trim_end().to_owned()
     };
     let archs: String =
         targets.virtual_archs().map(|arch| format!(" -arch {}", virtual_name(arch))).collect();
@@ -58,7 +63,7 @@ pub fn settings(toolkit: &Toolkit, targets: &Targets) -> String {
         format!("TOP={root}"),
         format!("NVVMIR_LIBRARY_DIR={root}/nvvm/libdevice"),
         format!("PATH={root}/bin:{}", std::env::var_os("PATH").unwrap_or_default().display()),
-        format!("INCLUDES={}", quoted("-I", toolkit.include_folders()).trim_start()),
+        format!("INCLUDES={}", quoted("-I", toolkit.include_folders())),
         format!("LIBRARIES={}", quoted("-L", toolkit.library_folders())),
         format!("TARGETS={archs}"),
     ];

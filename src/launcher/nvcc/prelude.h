@@ -21,6 +21,33 @@
 #include <new>
 #include <time.h>
 
+// clang declares these for the device, and defines them nowhere.
+static __device__ inline double nan(const char *) { return __builtin_nan(""); }
+static __device__ inline float nanf(const char *) { return __builtin_nanf(""); }
+
+// clang shuts this header out, and has its own form of only some of its functions. The others are the loads and
+// stores __ldca, __ldlu, __stcg, __stcs and __stwb.
+#undef __SM_32_INTRINSICS_HPP__
+#define __ldg __fatlink_ldg
+#define __ldcg __fatlink_ldcg
+#define __ldcs __fatlink_ldcs
+#define __ldcv __fatlink_ldcv
+#define __stwt __fatlink_stwt
+#define __funnelshift_l __fatlink_l
+#define __funnelshift_lc __fatlink_lc
+#define __funnelshift_r __fatlink_r
+#define __funnelshift_rc __fatlink_rc
+#include <sm_32_intrinsics.hpp>
+#undef __ldg
+#undef __ldcg
+#undef __ldcs
+#undef __ldcv
+#undef __stwt
+#undef __funnelshift_l
+#undef __funnelshift_lc
+#undef __funnelshift_r
+#undef __funnelshift_rc
+
 // clang has min and max only on the device. As templates, these yield to any that a program declares.
 #if __cplusplus >= 201103L
 #include <type_traits>

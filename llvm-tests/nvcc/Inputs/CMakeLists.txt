@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.24)
+project(written_for_nvcc C CXX CUDA)
+message(STATUS "default architecture: ${CMAKE_CUDA_ARCHITECTURES}")
+
+set(CMAKE_CUDA_ARCHITECTURES 80-real)
+set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+add_library(scale STATIC scale.cu)
+add_executable(program main.cu plain.c other.cpp)
+set_source_files_properties(other.cpp PROPERTIES COMPILE_DEFINITIONS __NVCC__)
+target_include_directories(program PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+target_compile_options(program PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall>")
+target_link_libraries(program scale)
