@@ -4,7 +4,7 @@
 // RUN: fatlink nvcc -ptx %s -o ours.ptx
 // RUN: diff <(accesses theirs.ptx) <(accesses ours.ptx)
 // RUN: [ $(accesses ours.ptx | uniq | wc -l) = 10 ]
-// RUN: fatlink nvcc -c %s
+// RUN: fatlink nvcc -c %s -Werror all-warnings
 
 __global__ void cached(int4 *wide, float *x, double *y) {
   __stcs(wide, __ldcs(wide + 1));
@@ -12,4 +12,11 @@ __global__ void cached(int4 *wide, float *x, double *y) {
   __stwb(x + 5, nanf(""));
   __stwt(x + 6, 1.f);
   *y = nan("");
+}
+
+// clang warns that it cannot unroll this, and nvcc does not.
+__global__ void loop(volatile int *x) {
+#pragma unroll
+  while (*x)
+    __syncthreads();
 }

@@ -71,6 +71,15 @@ impl<'a> PtxEditor<'a> {
         self.edits.push((function.space_at.clone(), ".entry"));
     }
 
+    /// Gives an external function without parameters a weak body that ends the kernel.
+    pub fn define_as_trap(&mut self, function: &Declaration<'a>) {
+        if let Some(length) = memchr::memchr(b';', &self.text[function.line.start..]) {
+            let end = function.line.start + length;
+            self.edits.push((function.line.start..function.space_at.start, ".weak "));
+            self.edits.push((end..end + 1, "{ trap; }"));
+        }
+    }
+
     /// Removes an external variable, and gives its uses to another.
     pub fn replace(&mut self, variable: &Declaration<'a>, other: &Declaration<'a>) {
         self.edits.push((variable.line.clone(), ""));

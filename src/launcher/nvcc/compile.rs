@@ -21,9 +21,10 @@ const PRELUDE: &str = include_str!("prelude.h");
 /// Marks the commands that get it.
 const OWN_MACRO: &str = "-D__FATLINK_NVCC__";
 
-/// clang's complaints about the command, which the user has not written.
+/// clang's complaints about the command, which the user has not written, and about loops that it has not
+/// unrolled, of which nvcc says nothing.
 const QUIET: &str = "-Qunused-arguments -Wno-unknown-cuda-version -Wno-unknown-warning-option \
-    -Wno-ignored-optimization-argument";
+    -Wno-ignored-optimization-argument -Wno-pass-failed";
 /// Errors to clang, where nvcc and GCC at most warn.
 const LENIENT: &str = "-Wno-error=c++11-narrowing -Wno-error=register -Wno-error=reserved-user-defined-literal \
     -Wno-error=missing-template-arg-list-after-template-kw -Wno-vla-cxx-extension";
@@ -120,6 +121,9 @@ impl Build<'_> {
         self.targets.refuse_for_compile()?;
         let mut arguments =
             vec![OsString::from_iter(["--cuda-path=".as_ref(), self.toolkit.root.as_os_str()])];
+        if self.toolkit.prefix != self.toolkit.root {
+            arguments.extend(["-B".into(), self.toolkit.prefix.join("bin").into()]);
+        }
         arguments.extend(QUIET.split(' ').chain(LENIENT.split(' ')).map(OsString::from));
         arguments.extend(self.host.words_for_clang()?);
         arguments.extend(self.targets.words());
@@ -168,7 +172,7 @@ impl Build<'_> {
         arguments.extend(self.targets.cubins().map(|gpu| format!("-arch={gpu}").into()));
         arguments.extend(self.targets.is_relocatable.then(|| "-c".into()));
         arguments.extend([ptx.into(), "-o".into(), cubin.into()]);
-        Job { program: self.toolkit.root.join("bin/ptxas").into(), arguments }
+        Job { program: self.toolkit.prefix.join("bin/ptxas").into(), arguments }
     }
 
     fn dependency_words(&self, source: &Path, product: &Path) -> Vec<OsString> {

@@ -64,7 +64,7 @@ pub fn run(arguments: &[OsString], options: &Options) -> Result<ExitCode> {
     set_threads(&invocation, &mut options)?;
     let jobs = Jobs::new(options.jobs);
     let toolkit = Toolkit::find(&options)?;
-    options.cuda_path = Some(toolkit.root.clone());
+    options.cuda_path = Some(toolkit.prefix.clone());
     if let Some(answer) = answers::to(&invocation, &toolkit)? {
         output::write(Path::new("-"), &Blob::new("answer", answer.into_bytes()).into())?;
         return Ok(ExitCode::SUCCESS);

@@ -16,6 +16,8 @@ const PARTS: [&str; 3] = ["bin", "include/cuda.h", "nvvm/libdevice"];
 
 pub struct Toolkit {
     pub root: PathBuf,
+    /// The folder whose `bin` holds ptxas. Under conda and on Debian it lies above the root.
+    pub prefix: PathBuf,
     /// The lines in which its tools give their version.
     pub banner: Vec<String>,
     /// Major, minor and build.
@@ -25,18 +27,20 @@ pub struct Toolkit {
 impl Toolkit {
     pub fn find(options: &Options) -> Result<Self> {
         let root = root(options)?;
-        let answer = ask(&root, "ptxas", "--version")?;
+        let prefix =
+            root.ancestors().take(4).find(|it| it.join("bin/ptxas").exists()).unwrap_or(&root).to_owned();
+        let answer = ask(&prefix, "ptxas", "--version")?;
         let numbers = answer.split_once(", V").and_then(|(_, rest)| rest.lines().next()).unwrap_or_default();
         let numbers: Vec<_> = numbers.split('.').filter_map(|number| number.parse().ok()).collect();
         let unknown =
             |_| Diagnostic::new(format!("the ptxas of {} does not give its version", root.display()));
         let version = numbers.try_into().map_err(unknown)?;
-        Ok(Self { banner: answer.lines().skip(2).map(str::to_owned).collect(), version, root })
+        Ok(Self { banner: answer.lines().skip(2).map(str::to_owned).collect(), version, root, prefix })
     }
 
     /// The GPUs that it knows, in ascending order.
     pub fn gpus(&self) -> Result<Vec<Arch>> {
-        let help = ask(&self.root, "ptxas", "--help")?;
+        let help = ask(&self.prefix, "ptxas", "--help")?;
         let mut gpus: Vec<_> = help.split('\'').filter_map(Arch::parse).filter(Arch::is_portable).collect();
         gpus.sort();
         gpus.dedup();
@@ -45,7 +49,7 @@ impl Toolkit {
 
     /// The GPUs of this machine.
     pub fn installed_gpus(&self) -> Vec<Arch> {
-        let answer = ask(&self.root, "__nvcc_device_query", "").unwrap_or_default();
+        let answer = ask(&self.prefix, "__nvcc_device_query", "").unwrap_or_default();
         answer.split(',').filter_map(|number| Arch::parse(&format!("sm_{}", number.trim()))).collect()
     }
 
@@ -81,9 +85,9 @@ impl Toolkit {
     }
 }
 
-fn ask(root: &Path, tool: &str, question: &str) -> Result<String> {
-    let path = Some(root.join("bin").join(tool)).filter(|path| path.exists()).unwrap_or(tool.into());
-    let answer = process::run(Command::new(path).args(question.split_whitespace()), false)?;
+fn ask(prefix: &Path, tool: &str, question: &str) -> Result<String> {
+    let answer =
+        process::run(Command::new(prefix.join("bin").join(tool)).args(question.split_whitespace()), false)?;
     Ok(String::from_utf8_lossy(&answer.stdout).into_owned())
 }
 
