@@ -27,7 +27,7 @@ const QUIET: &str = "-Qunused-arguments -Wno-unknown-cuda-version -Wno-unknown-w
     -Wno-ignored-optimization-argument -Wno-pass-failed";
 /// Errors to clang, where nvcc and GCC at most warn.
 const LENIENT: &str = "-Wno-error=c++11-narrowing -Wno-error=register -Wno-error=reserved-user-defined-literal \
-    -Wno-error=missing-template-arg-list-after-template-kw -Wno-vla-cxx-extension";
+    -Wno-error=missing-template-arg-list-after-template-kw -Wno-vla-cxx-extension -Wno-cuda-compat";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {

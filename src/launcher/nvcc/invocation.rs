@@ -236,7 +236,11 @@ impl Invocation {
     pub fn cuda_words(&self) -> Vec<OsString> {
         let mut words = Vec::new();
         for (to, word) in self.words.iter().filter(|(to, _)| !matches!(to, To::Link | To::Archiver)) {
-            if *to == To::Host && HOST_CODE_OPTIONS.iter().any(|start| strip_prefix(word, start).is_some()) {
+            let is_for_host = HOST_CODE_OPTIONS.iter().any(|start| strip_prefix(word, start).is_some());
+            let is_value = words
+                .last()
+                .is_some_and(|last: &OsString| last == "-mllvm" || strip_prefix(last, "-X").is_some());
+            if *to == To::Host && is_for_host && !is_value && word != "-mllvm" {
                 words.push("-Xarch_host".into());
             }
             words.push(word.clone());
@@ -300,6 +304,7 @@ mod tests {
     fn splits_lists_as_nvcc_does() {
         assert_eq!(cuda_words(&[r#"-DA,B="1,2",C=f(1\,2),D=a b"#]), r#"-DA|-DB="1,2"|-DC=f(1,2)|-DD=a b"#);
         assert_eq!(cuda_words(&["-Xcompiler", r#","-fPIC","-O2" -Wall"#]), "-fPIC|-Xarch_host|-O2|-Wall");
+        assert_eq!(cuda_words(&["-Xcompiler=-Xclang,-O1,-mllvm,-g"]), "-Xclang|-O1|-mllvm|-g");
         assert_eq!(cuda_words(&["-I=a", "-I", "b", "--include-path=c", "-Id"]), "-Ia|-Ib|-Ic|-Id");
     }
 

@@ -255,6 +255,7 @@ pub const TABLE: &[Row] = &[
     row("--ptxas-options -Xptxas", Words, &[Add(Cuda, "-Xcuda-ptxas {}")]),
     row("--fatbin-options -Xfatbin", Words, &[Add(Cuda, "-Xcuda-fatbinary {}")]),
     row("--nvlink-options -Xnvlink", Words, &[Add(Cuda, "-Xoffload-linker {}")]),
+    row("--clang-options", Words, &[Add(Cuda, "{}")]), // fatlink's own
     row("--cicc-options -Xcicc", Words, &[Choose(&[("-O?", &[Put(Subject::Optimisation, "-Xarch_device {}")]), ("*", ONLY_NVCC)])]),
     row("--cudafe-options -Xcudafe", Value, &[Choose(&[("*--diag_*", &[]), ("*--display_error_number*", &[]), ("*", ONLY_NVCC)])]),
     row("--device-stack-protector -device-stack-protector", Value, &[Choose(&[("false", &[]), ("true", ONLY_NVCC)])]),
