@@ -48,13 +48,7 @@ impl Request {
         if tool.split('-').any(|part| OTHER_TOOLS.contains(&part)) {
             return Err("its program is neither clang nor a linker");
         }
-        // hipcc takes any source for HIP.
-        let has_gpu_source = tool == "hipcc"
-            || job.arguments.iter().any(suggests_gpu_source)
-            || job
-                .values("-x")
-                .chain(job.values("--language"))
-                .any(|language| is_gpu_language(language.as_bytes()));
+        let has_gpu_source = has_gpu_source(&job);
         let links = !has_any(DOES_NOT_LINK)
             && (!has_any(LINKS_IN_PART) || forces_device_link || has_any(ASKS_FOR_DEVICE_LINK));
         Ok(Self { has_gpu_source, links, job })
@@ -66,6 +60,16 @@ impl Request {
         anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never
             && !refusals.iter().any(|flag| self.job.has(flag))
     }
+}
+
+pub fn has_gpu_source(job: &Job) -> bool {
+    // hipcc takes any source for HIP.
+    job.tool() == "hipcc"
+        || job.arguments.iter().any(suggests_gpu_source)
+        || job
+            .values("-x")
+            .chain(job.values("--language"))
+            .any(|language| is_gpu_language(language.as_bytes()))
 }
 
 pub fn is_gpu_language(name: &[u8]) -> bool {

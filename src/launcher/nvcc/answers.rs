@@ -22,8 +22,6 @@ pub fn to(invocation: &Invocation, toolkit: &Toolkit) -> Result<Option<String>> 
             env!("CARGO_PKG_VERSION")
         );
         toolkit.banner.iter().for_each(|line| _ = writeln!(text, "{line}"));
-    } else if invocation.has(Setting::Help) {
-        text = help(toolkit)?;
     } else if archs || codes {
         for gpu in toolkit.gpus()? {
             let _ = match (archs, codes) {
@@ -36,7 +34,7 @@ pub fn to(invocation: &Invocation, toolkit: &Toolkit) -> Result<Option<String>> 
     Ok(Some(text).filter(|text| !text.is_empty()))
 }
 
-fn help(toolkit: &Toolkit) -> Result<String> {
+pub fn help(toolkit: Option<&Toolkit>) -> Result<String> {
     let mut text = "Build with clang from nvcc's command line\n\nUsage: fatlink nvcc [OPTIONS] FILE...\n\n\
         The options mean what they do to nvcc. Those of `fatlink cc` go into FATLINK_OPTIONS.\n\n"
         .to_owned();
@@ -44,8 +42,12 @@ fn help(toolkit: &Toolkit) -> Result<String> {
         let value = if row.takes == Takes::Nothing { "" } else { " VALUE" };
         let _ = writeln!(text, "{}{value}", row.names.replace(' ', ", "));
     }
-    let gpus: Vec<_> = toolkit.gpus()?.iter().map(|gpu| format!("'{}','{gpu}'", virtual_name(gpu))).collect();
-    Ok(format!("{text}\nArchitectures: {}\n", gpus.join(",")))
+    if let Some(toolkit) = toolkit {
+        let gpus: Vec<_> =
+            toolkit.gpus()?.iter().map(|gpu| format!("'{}','{gpu}'", virtual_name(gpu))).collect();
+        let _ = writeln!(text, "\nArchitectures: {}", gpus.join(","));
+    }
+    Ok(text)
 }
 
 /// The lines with which nvcc's `-v` begins. CMake finds the toolkit and the default GPU in them.

@@ -28,6 +28,8 @@ const QUIET: &str = "-Qunused-arguments -Wno-unknown-cuda-version -Wno-unknown-w
 /// Errors to clang, where nvcc and GCC at most warn.
 const LENIENT: &str = "-Wno-error=c++11-narrowing -Wno-error=register -Wno-error=reserved-user-defined-literal \
     -Wno-error=missing-template-arg-list-after-template-kw -Wno-vla-cxx-extension -Wno-cuda-compat";
+/// nvcc unrolls longer loops than clang does, and kernels count on that to keep small arrays in registers.
+const UNROLLING: &str = "-Xarch_device -mllvm=-unroll-threshold=1000";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
@@ -124,7 +126,9 @@ impl Build<'_> {
         if self.toolkit.prefix != self.toolkit.root {
             arguments.extend(["-B".into(), self.toolkit.prefix.join("bin").into()]);
         }
-        arguments.extend(QUIET.split(' ').chain(LENIENT.split(' ')).map(OsString::from));
+        arguments.extend(
+            [QUIET, LENIENT, UNROLLING].into_iter().flat_map(str::split_whitespace).map(OsString::from),
+        );
         arguments.extend(self.host.words_for_clang()?);
         arguments.extend(self.targets.words());
         arguments.extend(self.common_words(self.invocation.cuda_words()));

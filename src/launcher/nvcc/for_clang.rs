@@ -9,6 +9,7 @@ use super::targets::Targets;
 use super::toolkit::Toolkit;
 use super::{link, set_threads};
 use crate::launcher::job::{Job, strip_prefix};
+use crate::launcher::request;
 use crate::options::Options;
 use crate::support::error::Result;
 use crate::support::{console, words};
@@ -111,6 +112,10 @@ fn add_translations(invocation: &Invocation, job: &mut Job, options: &Options) -
         targets.refuse_for_compile()?;
     }
     let mut added = [targets.words(), invocation.cuda_words()].concat();
+    if !request::has_gpu_source(job) {
+        // With -fopenmp, clang would take these for the GPUs of OpenMP.
+        added.retain(|word| strip_prefix(word, "--offload-arch=").is_none());
+    }
     match invocation.phase() {
         Phase::Link => {}
         Phase::Compile => added.push("-c".into()),

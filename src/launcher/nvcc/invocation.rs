@@ -26,6 +26,7 @@ const HOST_CODE_OPTIONS: &[&str] = &[
     "-ffinite-math",
     "-ffp-",
     "-finstrument",
+    "-flto",
     "-fno-inline",
     "-fno-signed-zeros",
     "-fno-unroll",
@@ -61,6 +62,7 @@ pub struct Found<'a> {
 impl<'a> Found<'a> {
     /// nvcc takes `-name value` and `-name=value`, and after a single letter also the value alone.
     pub fn in_word(word: &'a OsStr) -> Option<Self> {
+        strip_prefix(word, "-")?;
         let candidates = TABLE.iter().flat_map(|row| row.names.split(' ').map(move |name| (row, name)));
         let matches = candidates.filter_map(|(row, name)| {
             let rest = strip_prefix(word, name)?;

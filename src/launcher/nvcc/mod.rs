@@ -63,11 +63,18 @@ pub fn run(arguments: &[OsString], options: &Options) -> Result<ExitCode> {
     let mut options = options.clone();
     set_threads(&invocation, &mut options)?;
     let jobs = Jobs::new(options.jobs);
-    let toolkit = Toolkit::find(&options)?;
+    let print = |text: String| {
+        output::write(Path::new("-"), &Blob::new("answer", text.into_bytes()).into())
+            .map(|()| ExitCode::SUCCESS)
+    };
+    let toolkit = Toolkit::find(&options);
+    if invocation.has(Setting::Help) {
+        return print(answers::help(toolkit.ok().as_ref())?);
+    }
+    let toolkit = toolkit?;
     options.cuda_path = Some(toolkit.prefix.clone());
     if let Some(answer) = answers::to(&invocation, &toolkit)? {
-        output::write(Path::new("-"), &Blob::new("answer", answer.into_bytes()).into())?;
-        return Ok(ExitCode::SUCCESS);
+        return print(answer);
     }
     let mut targets = Targets::of(&invocation, &toolkit)?;
     if invocation.phase().is_for_one_gpu() {
