@@ -32,9 +32,6 @@ const VALUE_DECIDES: &str =
 /// The same command without nvcc's options, and the options for it; nothing if it has none.
 pub fn translate(command: &[OsString], options: &Options) -> Result<Option<(Vec<OsString>, Options)>> {
     let mut job = Job { program: command[0].clone(), arguments: command[1..].to_vec() };
-    let is_clang = |word: &OsString| {
-        Path::new(word).file_name().is_some_and(|name| name.as_bytes().contains_str("clang"))
-    };
     if !command[..=job.wrapped_programs()].iter().any(is_clang) {
         return Ok(None);
     }
@@ -49,6 +46,12 @@ pub fn translate(command: &[OsString], options: &Options) -> Result<Option<(Vec<
     set_threads(&invocation, &mut options)?;
     add_translations(&invocation, &mut job, &options)?;
     Ok(Some(([job.program].into_iter().chain(job.arguments).collect(), options)))
+}
+
+/// Not clang's other tools, of which clang-nvlink-wrapper has options of nvcc's names.
+fn is_clang(program: &OsString) -> bool {
+    let name = program.as_bytes().trim_end_with(|character| "+-.0123456789".contains(character));
+    name.ends_with(b"clang")
 }
 
 /// Gives each word to nvcc or to clang.
