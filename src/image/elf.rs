@@ -54,6 +54,7 @@ pub struct Section {
 
 #[derive(Debug)]
 pub struct Symbol {
+    /// Empty for a section's symbol. In a cubin, their names are most of the table.
     pub name: Substr,
     pub kind: SymbolType,
     pub binding: Binding,
@@ -125,7 +126,7 @@ impl Elf {
             );
         }
         let names = self.string_table(names, table)?;
-        let mut names = Strings::new(&names)?;
+        let mut names = Strings::new(&names)?.shared();
         for section in &mut self.sections {
             section.name = names.get(section.name_offset)?;
         }
@@ -208,7 +209,7 @@ impl Elf {
         let names = self.string_table(section.link, section.offset)?;
         let mut names = Strings::new(&names)?;
         let mut symbols = self.unnamed_symbols_in(index)?;
-        for symbol in &mut symbols {
+        for symbol in symbols.iter_mut().filter(|symbol| symbol.kind != elf::STT_SECTION) {
             symbol.name = names.get(symbol.name_offset)?;
         }
         Ok(symbols)
@@ -325,17 +326,21 @@ impl Section {
 struct Strings<'a> {
     table: &'a Blob,
     bytes: Cow<'a, [u8]>,
-    /// If the table is valid text, its names share this copy. A cubin's can be a third of the file.
+    /// A copy for the names to share, if the table is valid text.
     text: Option<ArcStr>,
     allowance: u64,
 }
 
 impl<'a> Strings<'a> {
     fn new(table: &'a Blob) -> Result<Self> {
-        let bytes = table.contents()?;
-        let text =
-            str::from_utf8(&bytes).ok().filter(|text| u32::try_from(text.len()).is_ok()).map(ArcStr::from);
-        Ok(Self { table, bytes, text, allowance: limits::SHARED_NAME_BYTES + 4 * table.len() })
+        let allowance = limits::SHARED_NAME_BYTES + 4 * table.len();
+        Ok(Self { table, bytes: table.contents()?, text: None, allowance })
+    }
+
+    /// Quicker if nearly all names will be asked for.
+    fn shared(self) -> Self {
+        let text = str::from_utf8(&self.bytes).ok().filter(|text| u32::try_from(text.len()).is_ok());
+        Self { text: text.map(ArcStr::from), ..self }
     }
 
     fn get(&mut self, offset: u32) -> Result<Substr> {
@@ -350,6 +355,9 @@ impl<'a> Strings<'a> {
             allowance.ok_or_else(|| damaged("the names in this string table overlap beyond the limit"))?;
         let range = offset as usize..offset as usize + name.len();
         let text = self.text.as_ref().filter(|text| text.is_char_boundary(range.start));
-        Ok(text.map_or_else(|| lossy_string(name).into(), |text| text.substr(range)))
+        Ok(match text {
+            Some(text) => text.substr(range),
+            None => str::from_utf8(name).map_or_else(|_| lossy_string(name).into(), Substr::from),
+        })
     }
 }

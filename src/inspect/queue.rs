@@ -13,6 +13,7 @@ use crate::support::jobs::Jobs;
 use crate::support::text::{count, printable};
 use indicatif::ProgressBar;
 use inkwell::context::Context;
+use std::cmp::Reverse;
 use std::ops::Range;
 
 /// A compressed bundle is decompressed when it is found. This much of such bundles may wait to be read.
@@ -72,21 +73,29 @@ impl<'a> Queue<'a> {
 
     fn read_waiting(&mut self) -> Result<()> {
         self.waiting_bytes = 0;
-        let waiting = std::mem::take(&mut self.waiting);
-        let read = |(image, handling): (image::Image, Handling)| {
-            self.progress.inc(image.storage().1);
-            match self.read(&image, handling) {
-                Err(error) if handling.is_guess => {
-                    Ok((self.read(&image.as_opaque(), handling)?, error.diagnostics()))
-                }
-                outcome => Ok((outcome?, Vec::new())),
-            }
-        };
-        for (image, faults) in self.jobs.map(waiting, read)? {
+        let mut waiting: Vec<_> = std::mem::take(&mut self.waiting).into_iter().enumerate().collect();
+        // The memory of the largest then serves all others, and no core is left alone with one at the end.
+        waiting.sort_by_key(|(_, (image, _))| Reverse(image.size()));
+        let read = |(place, (image, handling))| Ok((place, self.read_or_give_up(&image, handling)));
+        let mut outcomes = self.jobs.map(waiting, read)?;
+        outcomes.sort_unstable_by_key(|&(place, _)| place);
+        for (_, outcome) in outcomes {
+            let (image, faults) = outcome?;
             self.images.push(image);
             self.unreadable.extend(faults);
         }
         Ok(())
+    }
+
+    /// A guess that cannot be read counts as opaque, and comes with the reason.
+    fn read_or_give_up(&self, image: &image::Image, handling: Handling) -> Result<(Image, Vec<Diagnostic>)> {
+        self.progress.inc(image.storage().1);
+        match self.read(image, handling) {
+            Err(error) if handling.is_guess => {
+                Ok((self.read(&image.as_opaque(), handling)?, error.diagnostics()))
+            }
+            outcome => Ok((outcome?, Vec::new())),
+        }
     }
 
     fn read(&self, image: &image::Image, handling: Handling) -> Result<Image> {

@@ -8,6 +8,7 @@ use crate::support::table::Column::{Left, Right};
 use crate::support::table::{Cell, table};
 use std::cmp::Reverse;
 use std::io::{self, Write};
+use std::iter::once_with;
 
 pub fn write(
     output: &mut impl Write,
@@ -42,7 +43,7 @@ pub fn write(
     let names = ShortNames::new(rows.iter().map(|(_, symbol)| &*symbol.name), extent.has_full_names);
     let lines = rows.iter().map(|&(place, symbol)| {
         let cells = figures.iter().map(|figure| figure.cell(symbol));
-        place.iter().map(Cell::from).chain(cells).chain([names.get(&symbol.name).into()])
+        place.iter().map(Cell::from).chain(cells).chain(once_with(|| names.get(&symbol.name).into()))
     });
     let titles = figures.iter().map(|figure| Right(figure.title()));
     let columns: Vec<_> =
