@@ -1,4 +1,4 @@
-"""fatlink inspect on libcuml beside cubloaty and cuobjdump, in CPU time. The library and cubloaty come from PyPI."""
+"""fatlink inspect beside cubloaty and cuobjdump, in CPU time. libcuml and cubloaty come from PyPI."""
 
 import sys
 from functools import partial
@@ -19,6 +19,11 @@ def cuml() -> Path:
     return installed("--no-deps", "libcuml-cu12==26.10.0") / "libcuml/lib64/libcuml.so"
 
 
+def curand() -> Contest:
+    library = inputs.TOOLKIT / "lib/libcurand.so.10"
+    return Contest([[FATLINK, "inspect", "--json", library]], [["cuobjdump", "-symbols", library]], counts_cpu=True)
+
+
 def against(peer: Command, *options: str) -> Contest:
     return Contest([[FATLINK, "inspect", *options, cuml()]], [[*peer, cuml()]], counts_cpu=True)
 
@@ -32,6 +37,7 @@ EVERY_TABLE = ["--by", "arch,module,section,family,symbol", "--waste"]
 RES_USAGE = ["cuobjdump", "-res-usage"]
 
 ROWS = [
+    Row("inspect", "inspect --json, libcurand", "cuobjdump -symbols", faster(3), curand),
     Row(
         "cuml-sizes", "inspect --by --waste, libcuml", "cubloaty", faster(5), partial(against_cubloaty, EVERY_TABLE, [])
     ),

@@ -107,11 +107,6 @@ def device_link() -> Contest:
     return Contest([[FATLINK, ours, *objects, "-o", "dlink.o"]], [[*wrapper, *objects, "-o", "program"]])
 
 
-def inspect() -> Contest:
-    library = TOOLKIT / "lib/libcurand.so.10"
-    return Contest([[FATLINK, "inspect", "--json", library]], [["cuobjdump", "-symbols", library]])
-
-
 def growth(device_stem: str, status: int) -> Contest:
     large, small = (command(inputs.bare_unit(count, device_stem)) for count in [100_000, 10_000])
     return Contest([large], [small] * 10, status)
@@ -154,7 +149,6 @@ ROWS = [
     Row("crate-host", "crate, large host C++", "llc", faster(1.6), against_llc(program("host.cu"), crate)),
     Row("crate-image", "crate, a 512 MiB fatbin", "cp", STREAMED, against_cp(large_image, crate)),
     Row("device-link", "device link of 200 objects", "clang-linker-wrapper", faster(2), device_link),
-    Row("inspect", "inspect --json, libcurand", "cuobjdump -symbols", faster(3), inspect),
     Row("growth", "100,000 kernels", "10 runs of 10,000", LINEAR, partial(growth, "kernel", 0)),
     Row("growth-missing", "100,000 missing kernels", "10 runs of 10,000", LINEAR, partial(growth, "renamed", 1)),
     Row("cc-thrust", "fatlink cc, Thrust", "clang", faster(1.4), partial(launcher, "thrust.cu")),
