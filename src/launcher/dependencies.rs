@@ -1,12 +1,13 @@
 //! Dependency files. cc1 writes a draft in the simplest form; fatlink edits its list, and lays the real
 //! file out as clang does.
 
-use super::header;
 use super::job::Job;
+use super::{cc1, header};
 use crate::support::blob::Blob;
 use crate::support::error::Result;
 use crate::support::output;
 use bstr::ByteSlice;
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -17,7 +18,11 @@ const COLUMNS: usize = 75;
 /// A dependency file that the user has asked for.
 pub struct Dependencies {
     pub draft: PathBuf,
+    /// Those of the device side, if its own headers are to be listed too.
+    pub device_drafts: Vec<PathBuf>,
     pub output: PathBuf,
+    /// Where the headers lie that `-MMD` leaves out.
+    unlisted: Vec<PathBuf>,
     layout: Layout,
 }
 
@@ -31,19 +36,28 @@ struct Layout {
 
 impl Dependencies {
     /// Has the job write to `draft` what it would have written to the user's file.
-    pub fn take_over(job: &mut Job, draft: PathBuf) -> Option<Self> {
+    pub fn take_over(job: &mut Job, draft: PathBuf, device_drafts: Vec<PathBuf>) -> Option<Self> {
         let output = job.value("-dependency-file")?.into();
         let layout = Layout {
             targets: job.values("-MT").map(Into::into).collect(),
             phony_but: job.has("-MP").then(|| as_listed(job.input()).to_owned()),
             is_for_nmake: job.has("-MV"),
         };
+        let unlisted =
+            cc1::system_folders(job).filter(|_| !job.has("-sys-header-deps")).map(Into::into).collect();
         ask_for_draft(job, &draft);
-        Some(Self { draft, output, layout })
+        Some(Self { draft, device_drafts, output, unlisted, layout })
     }
 
     pub fn publish(&self) -> Result<()> {
         let mut files = read_draft(&self.draft)?;
+        let mut seen: HashSet<_> = files.iter().cloned().collect();
+        for draft in &self.device_drafts {
+            let is_listed = |file: &PathBuf| !self.unlisted.iter().any(|folder| file.starts_with(folder));
+            files.extend(
+                read_draft(draft)?.into_iter().filter(|file| is_listed(file) && seen.insert(file.clone())),
+            );
+        }
         files.retain(|file| file != Path::new(header::NAME));
         self.layout.write(&self.output, &files)
     }

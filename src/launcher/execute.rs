@@ -115,7 +115,10 @@ fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
             let reads = job.files().skip(input_words).chain(embedded).collect();
             (reads, job.outputs().chain(job.value("-dependency-file")).collect())
         }
-        Work::Dependencies(file) => (vec![file.draft.as_ref()], vec![file.output.as_ref()]),
+        Work::Dependencies(file) => {
+            let drafts = file.device_drafts.iter().chain([&file.draft]);
+            (drafts.map(AsRef::as_ref).collect(), vec![file.output.as_ref()])
+        }
         Work::Ptx { ptx, host } => (vec![ptx.as_ref(), host.as_ref()], vec![ptx.as_ref()]),
         Work::HeadStart(code) => {
             let ptx = code.device_sources.iter().map(|source| source.path.as_ref());

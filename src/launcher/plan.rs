@@ -105,7 +105,9 @@ impl Plan {
         let header =
             Header::write(scratch, nvcc::prelude_for(&request.job), generator == Generator::Fatlink)?;
         let colour = request.wants_colour();
-        let mut planner = Planner { plan, jobs: &jobs, device_code, generator, scratch, header, colour };
+        let device_drafts = nvcc::is_translated(&request.job).then(Vec::new);
+        let mut planner =
+            Planner { plan, jobs: &jobs, device_code, generator, scratch, header, colour, device_drafts };
         (0..jobs.len()).try_for_each(|index| planner.add(index))?;
         planner.plan.steps.extend(linker);
         Ok(Ok(planner.plan))
@@ -157,6 +159,8 @@ struct Planner<'a> {
     scratch: &'a Scratch,
     header: Header,
     colour: bool,
+    /// Set where dependency files list the headers of both sides, as nvcc's do.
+    device_drafts: Option<Vec<PathBuf>>,
 }
 
 impl Planner<'_> {
@@ -222,12 +226,19 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn redirect_side_files(&self, job: &mut Job, side: Side, index: usize) -> Option<Work> {
+    fn redirect_side_files(&mut self, job: &mut Job, side: Side, index: usize) -> Option<Work> {
+        let draft = self.temporary(index, "d");
         if side == Side::Host {
-            return Dependencies::take_over(job, self.temporary(index, "d")).map(Work::Dependencies);
+            let device_drafts = self.device_drafts.as_mut().map(std::mem::take).unwrap_or_default();
+            return Dependencies::take_over(job, draft, device_drafts).map(Work::Dependencies);
         }
         // clang has every compile write these, and keeps the last, which is the host's.
-        dependencies::remove_options(job);
+        if let Some(drafts) = self.device_drafts.as_mut().filter(|_| job.has("-dependency-file")) {
+            dependencies::ask_for_draft(job, &draft);
+            drafts.push(draft);
+        } else {
+            dependencies::remove_options(job);
+        }
         job.take("-serialize-diagnostic-file");
         job.take("-header-include-file");
         None

@@ -64,8 +64,13 @@ impl Language {
     }
 }
 
+/// Whether `fatlink nvcc` has written this command for clang.
+pub fn is_translated(command: &Job) -> bool {
+    command.has(OWN_MACRO)
+}
+
 pub fn prelude_for(command: &Job) -> &'static str {
-    if command.has(OWN_MACRO) { PRELUDE } else { "" }
+    if is_translated(command) { PRELUDE } else { "" }
 }
 
 impl Build<'_> {

@@ -14,7 +14,7 @@ mod table;
 mod targets;
 mod toolkit;
 
-pub use compile::prelude_for;
+pub use compile::{is_translated, prelude_for};
 
 use super::compiler_cache::{self, CompilerCache};
 use super::exit_code;

@@ -66,6 +66,7 @@ impl DeviceCompile<'_> {
         match found {
             Ok((task, product)) => {
                 drop(running);
+                self.write_dependencies(&files).ok_or(TROUBLE)?;
                 let ran = task.reuse(product).map_err(|_| TROUBLE)?;
                 let stderr =
                     messages::with_count([front_end, &ran.stderr].concat(), cc1::target_name(self.job));
@@ -86,6 +87,15 @@ impl DeviceCompile<'_> {
             ran.stderr = messages::with_count(text, cc1::target_name(self.job));
         }
         Ok((ran, ir))
+    }
+
+    /// cc1 would have done so at its end.
+    fn write_dependencies(&self, files: &Files) -> Option<()> {
+        let Some(draft) = self.job.value("-dependency-file") else { return Some(()) };
+        let entered = dependencies::read_entered(&files.headers)?;
+        let read = [self.job.input()].into_iter().chain(entered.iter().map(PathBuf::as_path));
+        let listed: Vec<_> = read.map(|file| dependencies::as_listed(file).to_owned()).collect();
+        dependencies::write_draft(draft.as_ref(), &listed).ok()
     }
 
     fn task(&self, ir: &[u8], files: &Files, headers: Option<&Precompiled>) -> Result<Task<'_>, Reason> {
