@@ -55,6 +55,7 @@ function(_fatlink_apply target)
     # CXX, because hip::device compiles C++ sources with -x hip.
     foreach(language CXX CUDA HIP)
       get_property(inner TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+      string(REGEX REPLACE "^.*fatlink-(s?ccache)$" "\\1" inner "${inner}")
       if(NOT inner MATCHES "fatlink;cc")
         set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher} ${inner})
       endif()

@@ -45,6 +45,11 @@ impl Job {
         self.has("--gpu-name")
     }
 
+    /// The input of the job that takes preprocessed HIP apart.
+    pub fn bundle_to_split(&self) -> Option<&OsStr> {
+        self.joined("-input=").filter(|_| self.has("-unbundle") && self.has("-type=hipi"))
+    }
+
     pub fn has(&self, flag: &str) -> bool {
         self.arguments.iter().any(|argument| argument == flag)
     }

@@ -130,13 +130,14 @@ fn connect(jobs: Vec<Job>) -> Vec<JobNode> {
     for job in jobs {
         let inputs: Vec<usize> = job.files().filter_map(|file| writers.get(file).copied()).collect();
         let last_word = job.arguments.last().cloned().unwrap_or_default();
+        let own_source = job.bundle_to_split().map_or(last_word.clone(), Into::into);
         let previous = if job.is_cc1() { writers.get(&last_word) } else { inputs.first() }.copied();
-        let source = previous.map_or(last_word, |previous| node[previous].source.clone());
+        let source = previous.map_or(own_source, |previous| node[previous].source.clone());
         let (mut side, mut architecture) = (None, cc1::architecture(&job));
         if job.is_cc1() {
             let own_side = if job.has("-fcuda-is-device") { Side::Device } else { Side::Host };
             side = job.value("-x").map(OsStr::as_bytes).is_some_and(is_gpu_language).then_some(own_side);
-            if let Some(previous) = previous {
+            if let Some(previous) = previous.filter(|&it| node[it].job.bundle_to_split().is_none()) {
                 node[previous].is_continued = true;
                 side = side.or(node[previous].side);
                 architecture = node[previous].architecture.clone();

@@ -173,6 +173,7 @@ impl Planner<'_> {
         if job.is_cc1() && self.colour {
             job.add(["-fcolor-diagnostics"]);
         }
+        preprocessed::mark_bundle(&mut job, &self.temporary(index, "hipi"))?;
         let mut after = Vec::new();
         if let Some(side) = node.side {
             self.keep_managed(&mut job, index)?;
@@ -219,6 +220,11 @@ impl Planner<'_> {
     fn keep_managed(&self, job: &mut Job, index: usize) -> Result<()> {
         if job.language() == "cuda" || job.language() == "hip" {
             self.header.include_in(job);
+        }
+        if let Some(bundle) =
+            self.jobs[index].inputs.iter().find_map(|&it| self.jobs[it].job.bundle_to_split())
+        {
+            preprocessed::complete_side(job, bundle.as_ref())?;
         }
         if job.language().as_bytes().starts_with(b"cuda") {
             preprocessed::mark_input(job, &self.temporary(index, "cu"))?;
