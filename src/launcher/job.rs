@@ -14,10 +14,6 @@ use std::process::Command;
 /// Longer command lines go through a response file; Linux promises no more than twice this.
 const DIRECT_BYTES: usize = 64 << 10;
 
-/// Huge pages for its heap spare cc1 half of its page faults, and a light unit about a twentieth of its time.
-const HUGE_PAGES: &str = "glibc.malloc.hugetlb=1";
-const TUNABLES: &str = "GLIBC_TUNABLES";
-
 /// The options whose next word is a file that the job writes.
 const OUTPUT_OPTIONS: &[&str] = &["-o", "--output-file", "--create"];
 
@@ -162,9 +158,6 @@ impl Job {
     pub fn command(&self, scratch: &Scratch) -> Result<Command> {
         let mut command = Command::new(&self.program);
         command.env("TMPDIR", scratch.path());
-        if self.is_cc1() && std::env::var_os(TUNABLES).is_none() {
-            command.env(TUNABLES, HUGE_PAGES);
-        }
         if self.arguments.iter().map(|argument| argument.len() + 1).sum::<usize>() <= DIRECT_BYTES {
             command.args(&self.arguments);
             return Ok(command);

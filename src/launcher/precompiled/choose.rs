@@ -145,21 +145,15 @@ impl<'a> Chooser<'a> {
 
     fn state(&self, candidate: &Candidate) -> State<'a> {
         let Ok(record) = self.cache.load::<Record>(&candidate.key) else { return State::Unknown };
-        let mut unfit = None;
         let fit = Fit::new(self.job, &candidate.prefix);
-        if !record
-            .inputs
-            .are_unchanged(|identity, text| unfit = unfit.or_else(|| fit.objection(identity, text)))
-        {
-            return State::Stale;
-        }
+        let Some(headers) = record.inputs.confirm(&fit.guards) else { return State::Stale };
         let usable = match record.outcome {
             Ok(usable) => usable,
             Err(reason) => return State::Refused(reason.into()),
         };
         let to_source =
             || fit::objection_to_definitions(self.job, &usable.outline, [self.job.input()].into_iter());
-        if let Some(reason) = unfit.or_else(|| fit.objection_to_options()).or_else(to_source) {
+        if let Some(reason) = fit.objection(&headers).or_else(to_source) {
             return State::Unfit(reason.into());
         }
         if !self.cache.is_whole(&usable.file) {

@@ -1,13 +1,14 @@
 //! Whether precompiled headers suit one source. They were compiled as if the files that lead to them had
 //! not been begun.
 
-use super::inputs::{self, Identity};
+use super::inputs::{self, Identity, Reading};
 use super::opening::Guard;
 use super::outline::Outline;
 use super::prefix::Prefix;
 use crate::cache::Reason;
 use crate::launcher::job::Job;
 use bstr::ByteSlice;
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -17,7 +18,7 @@ const WARN_OF_UNUSED_FIELDS: [&str; 5] =
 pub struct Fit<'a> {
     job: &'a Job,
     begun: Vec<Identity>,
-    guards: Vec<&'a str>,
+    pub guards: Vec<&'a str>,
 }
 
 impl<'a> Fit<'a> {
@@ -31,22 +32,16 @@ impl<'a> Fit<'a> {
         Self { job, begun: begun.map(|it| inputs::identity(&it)).collect(), guards: guards.collect() }
     }
 
-    /// What speaks against one of the headers.
-    pub fn objection(&self, identity: Identity, text: &[u8]) -> Option<Reason> {
-        if self.begun.contains(&identity) {
+    pub fn objection(&self, headers: &[Reading]) -> Option<Reason> {
+        let names_guard =
+            |option: &OsStr| self.guards.iter().any(|guard| option.as_bytes().contains_str(guard));
+        if headers.iter().any(|header| self.begun.contains(&header.identity)) {
             Some("the headers include a file that leads to them")
+        } else if headers.iter().any(|header| header.names_guard) || self.job.values("-D").any(names_guard) {
+            Some("the headers test the guard of a file that leads to them")
         } else {
-            self.objection_to(text)
+            None
         }
-    }
-
-    pub fn objection_to_options(&self) -> Option<Reason> {
-        self.job.values("-D").find_map(|option| self.objection_to(option.as_bytes()))
-    }
-
-    fn objection_to(&self, text: &[u8]) -> Option<Reason> {
-        let is_named = self.guards.iter().any(|guard| text.contains_str(guard));
-        is_named.then_some("the headers test the guard of a file that leads to them")
     }
 }
 

@@ -9,12 +9,13 @@ use crate::cache::{Digest, Reason};
 use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 #[derive(Serialize, Deserialize)]
 pub struct Inputs {
@@ -29,6 +30,23 @@ enum Place {
     Folder,
     File,
 }
+
+/// A header as it is now.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub identity: Identity,
+    digest: Digest,
+    pub names_guard: bool,
+}
+
+/// What this process has seen. The jobs of the host and of each GPU ask about nearly the same paths.
+#[derive(Default)]
+struct Disk {
+    files: HashMap<(OsString, String), Option<Reading>>,
+    places: HashMap<OsString, Place>,
+}
+
+static DISK: LazyLock<Mutex<Disk>> = LazyLock::new(Mutex::default);
 
 pub type Identity = (u64, u64);
 
@@ -77,23 +95,40 @@ impl Inputs {
         Ok(Self { files, others: others.into_iter().collect() })
     }
 
-    /// Reads every file again, and shows it to `visit`.
-    pub fn are_unchanged(&self, mut visit: impl FnMut(Identity, &[u8])) -> bool {
-        let now = |path: &Path| match fs::metadata(path) {
-            Ok(metadata) if metadata.is_dir() => Place::Folder,
-            Ok(_) => Place::File,
-            Err(_) => Place::Nothing,
-        };
+    /// Reads every file again. Gives what they show, unless they have changed. `guards` are words to look for.
+    pub fn confirm(&self, guards: &[&str]) -> Option<Vec<Reading>> {
+        let mut disk = DISK.lock().unwrap_or_else(PoisonError::into_inner);
         let mut text = Vec::new();
-        let mut is_same = |path: &Path, digest: &Digest| {
-            let mut file = File::open(path).ok()?;
-            text.clear();
-            file.read_to_end(&mut text).ok()?;
-            visit(identity(&file.metadata().ok()?), &text);
-            Some(blake3::hash(&text) == *digest)
+        let mut readings = Vec::new();
+        for (path, digest) in &self.files {
+            let key = (path.as_os_str().to_owned(), guards.join(" "));
+            let reading = *disk.files.entry(key).or_insert_with(|| Reading::of(path, guards, &mut text));
+            readings.push(reading.filter(|reading| reading.digest == *digest)?);
+        }
+        let mut is_same = |(path, place): &(PathBuf, Place)| {
+            *disk.places.entry(path.as_os_str().to_owned()).or_insert_with(|| Place::at(path)) == *place
         };
-        self.files.iter().all(|(path, digest)| is_same(path, digest) == Some(true))
-            && self.others.iter().all(|(path, place)| now(path) == *place)
+        self.others.iter().all(&mut is_same).then_some(readings)
+    }
+}
+
+impl Place {
+    fn at(path: &Path) -> Self {
+        match fs::metadata(path) {
+            Ok(metadata) if metadata.is_dir() => Self::Folder,
+            Ok(_) => Self::File,
+            Err(_) => Self::Nothing,
+        }
+    }
+}
+
+impl Reading {
+    fn of(path: &Path, guards: &[&str], text: &mut Vec<u8>) -> Option<Self> {
+        let mut file = File::open(path).ok()?;
+        text.clear();
+        file.read_to_end(text).ok()?;
+        let names_guard = guards.iter().any(|guard| text.contains_str(guard));
+        Some(Self { identity: identity(&file.metadata().ok()?), digest: blake3::hash(text), names_guard })
     }
 }
 
