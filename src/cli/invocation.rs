@@ -43,12 +43,14 @@ fn before_nvccs_arguments() -> Result<Vec<OsString>> {
     Ok([vec!["nvcc".into()], launcher_options()?, vec!["--".into()]].concat())
 }
 
-/// The NAME of `fatlink-NAME`.
+/// The NAME of `fatlink-NAME`. A copy that someone keeps as `fatlink-0.2` or `fatlink-old` is no such link.
 fn name_in_link(program: &OsStr) -> Option<&OsStr> {
-    Path::new(program).file_name()?.as_bytes().strip_prefix(b"fatlink-").map(OsStr::from_bytes)
+    let file = Path::new(program).file_name()?;
+    let name = OsStr::from_bytes(file.as_bytes().strip_prefix(b"fatlink-")?);
+    let is_copy = || std::env::current_exe().is_ok_and(|own| own.file_name() == Some(file));
+    (name == "nvcc" || !is_copy() || which::which(name).is_ok()).then_some(name)
 }
 
-/// Whoever keeps a copy as `fatlink-old` has not asked for a compiler, and needs to be told.
 fn require_in_path(name: &OsStr) -> Result<()> {
     which::which(name).map(drop).map_err(|_| {
         let name = name.display();
