@@ -1,6 +1,6 @@
 //! nvcc's options in a command for clang, where projects put them whatever the compiler is.
 //!
-//! Only what clang would reject is translated, and none of nvcc's defaults apply.
+//! Only what clang would reject or misread is translated, and none of nvcc's defaults apply.
 
 use super::host::HostCompiler;
 use super::invocation::{Found, Invocation};
@@ -25,6 +25,8 @@ const CLANGS_OWN: &str = "--compile --debug --define-macro --help --include-path
     -save-temps -shared -std -time -v -w -E -V -Xlinker";
 const CLANGS_PREFIXES: &[&str] =
     &["-b", "-d", "-ftemplate", "-frandom", "-l", "-o", "-u", "-D", "-I", "-L", "-M", "-O", "-U", "-W"];
+/// clang would take these for a library, a symbol or its own `-d`, which nobody means by them.
+const MISREAD: &str = "-dc -dlto -lineinfo -use_fast_math";
 /// clang accepts these names, but then takes nvcc's value for an input file, or for one option.
 const VALUE_DECIDES: &str =
     "-default-stream -diag-error -diag-suppress -diag-warn -dopt -t -Werror -Xcompiler";
@@ -88,6 +90,7 @@ fn clang_rejects(found: &Found<'_>, next: Option<&OsStr>) -> bool {
             !value.first().is_some_and(u8::is_ascii_digit) || Path::new(OsStr::from_bytes(value)).exists()
         }
         "-x" => false,
+        _ if is_among(MISREAD) => true,
         "-Xcompiler" | "-Xlinker" | "-t" if found.joined.is_some() => true,
         _ if is_among(VALUE_DECIDES) && found.joined.is_none() => match value {
             [b'-', b'D' | b'I' | b'W', ..] => false,
