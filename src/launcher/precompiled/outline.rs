@@ -52,7 +52,9 @@ impl Outline {
         let is_template = name.split("operator").next().is_some_and(|scope| scope.contains('<'))
             || name.ends_with('>') && name.contains('<') && !name.ends_with("<=>");
         let is_listed = words(name.as_bytes()).last().is_some_and(|(_, word)| self.two_sided.contains(word));
-        !is_template && (is_listed || function.contains("'lambda"))
+        // Such as `__half::operator float`, whose words the user's declarations hold too.
+        let is_reserved = name.starts_with("__") || name.starts_with("std::");
+        !is_template && !is_reserved && (is_listed || function.contains("'lambda"))
     }
 
     /// clang warns of an unused private field in the unit that defines the last member or friend of its class.
@@ -138,7 +140,14 @@ mod tests {
         {
             assert!(outline.may_be_two_sided(name), "{name}");
         }
-        for name in ["d()", "h()", "void t<int>(int)", "A<int>::a()", "bool operator<<int>(B, B)"] {
+        for name in [
+            "d()",
+            "h()",
+            "void t<int>(int)",
+            "A<int>::a()",
+            "__half::operator int()",
+            "bool operator<<int>(B, B)",
+        ] {
             assert!(!outline.may_be_two_sided(name), "{name}");
         }
     }
