@@ -21,24 +21,43 @@ const FOR_HIP_DEVICE: &str = r#"#pragma clang system_header
   __attribute__((managed, used)) _Pragma("clang diagnostic pop")
 "#;
 
-pub struct Header(PathBuf);
+pub struct Header {
+    path: PathBuf,
+    /// Whether it also comes before clang's own wrapper.
+    comes_first: bool,
+}
+
+/// Further text for the header.
+pub struct Prelude {
+    /// Includes clang's wrapper itself.
+    pub around_wrapper: &'static str,
+    pub after_wrapper: &'static str,
+}
 
 impl Header {
     /// The guard is needed only where clang optimises the host side before fatlink sees it.
-    pub fn write(scratch: &Scratch, prelude: &str, with_guard: bool) -> Result<Self> {
+    pub fn write(scratch: &Scratch, prelude: Option<Prelude>, with_guard: bool) -> Result<Self> {
         let path = scratch.path().join("managed.h");
         let header = if with_guard { MANAGED_HEADER.to_owned() } else { MANAGED_HEADER.replace(guard(), "") };
         // Under -nogpuinc the source defines the macro itself, and would be warned of redefining it.
-        let text = format!(
-            "{prelude}#ifndef __managed__\n#elif defined(__HIP_DEVICE_COMPILE__)\n{FOR_HIP_DEVICE}#else\n{header}#endif\n"
+        let mut text = format!(
+            "#ifndef __managed__\n#elif defined(__HIP_DEVICE_COMPILE__)\n{FOR_HIP_DEVICE}#else\n{header}#endif\n"
         );
+        if let Some(Prelude { around_wrapper, after_wrapper }) = prelude {
+            text = format!(
+                "#ifndef __CLANG_CUDA_RUNTIME_WRAPPER_H__\n{around_wrapper}#else\n{after_wrapper}{text}#endif\n"
+            );
+        }
         std::fs::write(&path, text).map_err(Error::io("write", path.display()))?;
-        Ok(Self(path))
+        Ok(Self { path, comes_first: prelude.is_some() })
     }
 
     pub fn include_in(&self, job: &mut Job) {
-        remap(job, NAME.as_ref(), &self.0);
+        remap(job, NAME.as_ref(), &self.path);
         job.add(["-include", NAME]);
+        if self.comes_first {
+            job.arguments.splice(1..1, ["-include".into(), NAME.into()]);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use super::table::{Phase, Setting, To};
 use super::targets::{number, virtual_name};
 use super::{Build, invocation::usage};
+use crate::launcher::header::Prelude;
 use crate::launcher::job::Job;
 use crate::launcher::job_list::{JobList, JobNode, Side};
 use crate::launcher::plan::{Plan, Work};
@@ -69,8 +70,9 @@ pub fn is_translated(command: &Job) -> bool {
     command.has(OWN_MACRO)
 }
 
-pub fn prelude_for(command: &Job) -> &'static str {
-    if is_translated(command) { PRELUDE } else { "" }
+pub fn prelude_for(command: &Job) -> Option<Prelude> {
+    is_translated(command)
+        .then_some(Prelude { around_wrapper: include_str!("shield.h"), after_wrapper: PRELUDE })
 }
 
 impl Build<'_> {

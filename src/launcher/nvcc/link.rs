@@ -110,6 +110,10 @@ impl Build<'_> {
             }
         }
         arguments.retain(|word| word != "-Xarch_device");
+        if !self.targets.is_lto {
+            // The warning below stands for the device link's own, which speaks of clang's options.
+            arguments.retain(|word| strip_prefix(word, "--cuda-include-ptx=").is_none());
+        }
         let command = Job { program: self.clang.clone(), arguments };
         let mut options = self.options.clone();
         if command.values("-Xcuda-fatbinary").any(|word| COMPRESSING.iter().any(|it| word == *it)) {
