@@ -20,6 +20,10 @@
 #include <math.h>
 #include <new>
 #include <time.h>
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+#include <functional>
+#include <utility>
+#endif
 
 // clang declares these for the device, and defines them nowhere.
 static __device__ inline double nan(const char *) { return __builtin_nan(""); }

@@ -17,6 +17,10 @@ __FATLINK_EACH(__FATLINK_PUSH)
 #undef Y
 #undef MAT
 
+// With this, cuda_runtime.h includes <new> before the device has malloc, and no kernel could use `new`.
+#pragma push_macro("__CUDACC_EXTENDED_LAMBDA__")
+#undef __CUDACC_EXTENDED_LAMBDA__
+
 // curand_mtgp32_host.h needs this one, so it stays unless the build has its own.
 #ifdef TBL_SIZE
 #pragma push_macro("TBL_SIZE")
@@ -25,4 +29,5 @@ __FATLINK_EACH(__FATLINK_PUSH)
 #else
 #include <__clang_cuda_runtime_wrapper.h>
 #endif
+#pragma pop_macro("__CUDACC_EXTENDED_LAMBDA__")
 __FATLINK_EACH(__FATLINK_POP)
