@@ -1,5 +1,6 @@
 //! What device IR needs before it is compiled.
 
+use super::kernel_attributes;
 use super::toolchain::Toolchain;
 use crate::abi::names::{DEVICE_IS_ACTIVE, without_unit_id};
 use crate::llvm::{Ir, Machine, Value, demangle};
@@ -13,7 +14,11 @@ const GLOBAL_ADDRESS_SPACE: u32 = 1;
 
 /// Returns whether anything changed.
 pub fn apply(ir: &Ir<'_>, toolchain: &dyn Toolchain) -> Result<bool> {
-    Ok(rejoin_statics(ir) | toolchain.fix_up(ir) | mark_managed(ir, toolchain)? | drop_device_queries(ir)?)
+    Ok(rejoin_statics(ir)
+        | toolchain.fix_up(ir)
+        | mark_managed(ir, toolchain)?
+        | drop_device_queries(ir)?
+        | kernel_attributes::add_to_ir(ir)?)
 }
 
 /// The globals that `!nvvm.annotations` gives this key.

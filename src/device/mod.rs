@@ -3,6 +3,7 @@
 mod compile;
 mod fixups;
 mod ir;
+pub mod kernel_attributes;
 mod link;
 mod ptx;
 mod state;

@@ -8,20 +8,15 @@ use super::link_line::LinkLine;
 use super::plan::{Plan, Step, Work};
 use super::transcript::Transcript;
 use crate::cache::{Kind, Tool};
-use crate::device;
-use crate::llvm::{self, Ir};
-use crate::lower::marks;
-use crate::support::blob::Blob;
+use crate::llvm;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::jobs::Jobs;
-use crate::support::{console, jobs, output, process};
-use inkwell::context::Context;
+use crate::support::{console, jobs, process};
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::process::{ExitCode, ExitStatus, Output};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -119,7 +114,7 @@ fn reads_and_writes(work: &Work) -> (Vec<&OsStr>, Vec<&OsStr>) {
             let drafts = file.device_drafts.iter().chain([&file.draft]);
             (drafts.map(AsRef::as_ref).collect(), vec![file.output.as_ref()])
         }
-        Work::Ptx { ptx, host } => (vec![ptx.as_ref(), host.as_ref()], vec![ptx.as_ref()]),
+        Work::Ptx(step) => (vec![step.ptx.as_ref(), step.host.as_ref()], vec![step.ptx.as_ref()]),
         Work::HeadStart(code) => {
             let ptx = code.device_sources.iter().map(|source| source.path.as_ref());
             (ptx.chain([code.bitcode.as_ref()]).collect(), vec![code.compiled.as_ref()])
@@ -155,7 +150,7 @@ fn perform(step: &Step, plan: &Plan, command: &Job, jobs: &Jobs, scratch: &Scrat
             run(&LinkLine::read(job, jobs)?.complete(command, &plan.options, jobs, scratch)?)?
         }
         Work::Dependencies(file) => file.publish().map(|()| None)?,
-        Work::Ptx { ptx, host } => fix_up_ptx(ptx, host, &step.source).map(|()| None)?,
+        Work::Ptx(fix_up) => fix_up.run(&step.source, scratch, verbose)?,
         Work::HeadStart(code) => {
             code.start_early(&plan.options, jobs, scratch);
             None
@@ -166,17 +161,6 @@ fn perform(step: &Step, plan: &Plan, command: &Job, jobs: &Jobs, scratch: &Scrat
         }
     };
     Ok(Outcome::Done(Vec::new(), ran))
-}
-
-fn fix_up_ptx(ptx: &Path, host: &Path, source: &str) -> Result<()> {
-    let host = Blob::open(host)?;
-    let (bitcode, context) = (host.contents()?, Context::create());
-    let ir = Ir::parse_lazily(&context, &bitcode, source);
-    let managed = marks::marked(&ir).into_iter().map(|variable| variable.name()).collect();
-    match device::fix_up_ptx(&Blob::open(ptx)?.renamed(source), &managed)? {
-        Some(text) => output::write(ptx, &Blob::new(source, text).into()),
-        None => Ok(()),
-    }
 }
 
 /// Prints what a step had to say, and gives the exit code if it failed.
@@ -205,7 +189,7 @@ fn explain_failure(step: &Step, status: ExitStatus) {
     let job = match &step.work {
         Work::Run(job) | Work::FrontEnd { job, .. } | Work::Assemble(job) | Work::HostLink(job) => job,
         Work::HostCode(code) => &code.whole,
-        Work::Dependencies(_) | Work::Ptx { .. } | Work::HeadStart(_) => return,
+        Work::Dependencies(_) | Work::Ptx(_) | Work::HeadStart(_) => return,
     };
     if job.is_cc1() && status.code() == Some(1) {
         return;

@@ -26,6 +26,7 @@ mod overlay;
 mod plan;
 mod precompiled;
 mod preprocessed;
+mod ptx_fix_up;
 mod request;
 mod reuse;
 mod transcript;

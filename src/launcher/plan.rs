@@ -17,6 +17,7 @@ use super::header::Header;
 use super::host_code::{Generator, HostCode};
 use super::job::Job;
 use super::job_list::{JobList, JobNode, Side};
+use super::ptx_fix_up::PtxFixUp;
 use super::request::Request;
 use super::{cc1, nvcc, older_clang, preprocessed};
 use crate::llvm::LLVM_MAJOR;
@@ -54,11 +55,7 @@ pub enum Work {
     /// ptxas or lld, whose result the cache may hold.
     Assemble(Job),
     Dependencies(Dependencies),
-    /// Edits the PTX in place, with the help of the host's bitcode.
-    Ptx {
-        ptx: PathBuf,
-        host: PathBuf,
-    },
+    Ptx(PtxFixUp),
     HeadStart(Arc<HostCode>),
     HostCode(Arc<HostCode>),
     HostLink(Job),
@@ -178,7 +175,7 @@ impl Planner<'_> {
         if let Some(side) = node.side {
             self.keep_managed(&mut job, index)?;
             after.extend(self.redirect_side_files(&mut job, side, index));
-            after.extend(self.ptx_step(node));
+            after.extend(self.ptx_step(node, &job));
         }
         if node.side == Some(Side::Host) {
             job.take("-fcuda-include-gpubinary");
@@ -262,10 +259,12 @@ impl Planner<'_> {
         }
     }
 
-    fn ptx_step(&self, node: &JobNode) -> Option<Work> {
+    fn ptx_step(&self, node: &JobNode, job: &Job) -> Option<Work> {
         let writes_ptx = cc1::targets_nvidia(&node.job) && cc1::form(&node.job) == Some(Emit::Assembly);
         let host = self.jobs.iter().position(|host| host.source == node.source && self.is_divided(host))?;
-        writes_ptx.then(|| Work::Ptx { ptx: node.job.output(), host: self.temporary(host, "bc") })
+        writes_ptx.then(|| {
+            Work::Ptx(PtxFixUp { ptx: job.output(), compile: job.clone(), host: self.temporary(host, "bc") })
+        })
     }
 
     fn host_code(&mut self, whole: Job, index: usize) -> HostCode {

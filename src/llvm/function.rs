@@ -70,6 +70,13 @@ impl<'c> Value<'c> {
         Some(String::from_utf8_lossy(text).into_owned())
     }
 
+    pub fn set_string_attribute(self, name: &str, value: &str) {
+        let context = call!(LLVMGetValueContext(self.0));
+        let [(key, key_len), (text, len)] = [name, value].map(|it| (it.as_ptr().cast(), it.len() as u32));
+        let attribute = call!(LLVMCreateStringAttribute(context, key, key_len, text, len));
+        call!(LLVMAddAttributeAtIndex(self.raw_function(), LLVMAttributeFunctionIndex, attribute));
+    }
+
     pub fn add_attributes(self, names: &[&str]) -> Self {
         names.iter().for_each(|name| self.add_attribute(LLVMAttributeFunctionIndex, name, 0));
         self

@@ -80,6 +80,14 @@ impl<'a> PtxEditor<'a> {
         }
     }
 
+    /// Puts lines before a kernel's body, if there is such a kernel.
+    pub fn add_directive(&mut self, kernel: &str, lines: &'a str) -> Option<()> {
+        let head = memchr::memmem::rfind(self.text, format!(".entry {kernel}(").as_bytes())?;
+        let body = head + memchr::memmem::find(&self.text[head..], b"\n{")? + 1;
+        self.edits.push((body..body, lines));
+        Some(())
+    }
+
     /// Removes an external variable, and gives its uses to another.
     pub fn replace(&mut self, variable: &Declaration<'a>, other: &Declaration<'a>) {
         self.edits.push((variable.line.clone(), ""));

@@ -18,7 +18,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-const PRELUDE: &str = include_str!("prelude.h");
+const AROUND_WRAPPER: &str = concat!(include_str!("builtins.h"), include_str!("shield.h"));
+const PRELUDE: &str = concat!(include_str!("prelude.h"), include_str!("atomics.h"));
 /// Marks the commands that get it.
 const OWN_MACRO: &str = "-D__FATLINK_NVCC__";
 
@@ -71,8 +72,7 @@ pub fn is_translated(command: &Job) -> bool {
 }
 
 pub fn prelude_for(command: &Job) -> Option<Prelude> {
-    is_translated(command)
-        .then_some(Prelude { around_wrapper: include_str!("shield.h"), after_wrapper: PRELUDE })
+    is_translated(command).then_some(Prelude { around_wrapper: AROUND_WRAPPER, after_wrapper: PRELUDE })
 }
 
 impl Build<'_> {
