@@ -30,6 +30,10 @@ const QUIET: &str = "-Qunused-arguments -Wno-unknown-cuda-version -Wno-unknown-w
 /// Errors to clang, where nvcc and GCC at most warn.
 const LENIENT: &str = "-Wno-error=c++11-narrowing -Wno-error=register -Wno-error=reserved-user-defined-literal \
     -Wno-error=missing-template-arg-list-after-template-kw -Wno-vla-cxx-extension -Wno-cuda-compat";
+/// nvcc draws no conclusions from a cast between pointers, a missing `return`, or an argument without a value, such
+/// as that of the other lanes in a shuffle. clang would remove loads, branches and whole kernels.
+const TOLERANT: &str =
+    "-Xarch_device -fno-strict-aliasing -fno-strict-return -Xclang=-no-enable-noundef-analysis";
 /// nvcc unrolls longer loops than clang does, and kernels count on that to keep small arrays in registers.
 const UNROLLING: &str = "-Xarch_device -mllvm=-unroll-threshold=1000";
 
@@ -134,7 +138,10 @@ impl Build<'_> {
             arguments.extend(["-B".into(), self.toolkit.prefix.join("bin").into()]);
         }
         arguments.extend(
-            [QUIET, LENIENT, UNROLLING].into_iter().flat_map(str::split_whitespace).map(OsString::from),
+            [QUIET, LENIENT, TOLERANT, UNROLLING]
+                .into_iter()
+                .flat_map(str::split_whitespace)
+                .map(OsString::from),
         );
         arguments.extend(self.host.words_for_clang()?);
         arguments.extend(self.targets.words());
