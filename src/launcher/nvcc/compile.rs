@@ -13,6 +13,7 @@ use crate::support::blob::Blob;
 use crate::support::cleanup::Scratch;
 use crate::support::error::{Diagnostic, Error, Result};
 use crate::support::output;
+use bstr::ByteSlice;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -48,7 +49,8 @@ pub enum Language {
 impl Language {
     /// Nothing for an input of the linker. `chosen` is the value of `-x`.
     pub fn of(path: &Path, chosen: Option<&OsStr>) -> Result<Option<Self>> {
-        let own = path.extension().unwrap_or_default().as_bytes();
+        // Unlike `extension`, this reads the name `.c`.
+        let own = path.as_os_str().as_bytes().rsplit_once_str(".").unwrap_or_default().1;
         let is_library = path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so."));
         if is_library || matches!(own, b"o" | b"obj" | b"a" | b"lib" | b"so") {
             return Ok(None);

@@ -156,6 +156,9 @@ impl Build<'_> {
             if code != ExitCode::SUCCESS {
                 return Ok(code);
             }
+            if combines {
+                self.require(&output)?;
+            }
             objects.push(output);
         }
         let code = match phase {
@@ -178,8 +181,9 @@ impl Build<'_> {
         let mut inputs = Vec::new();
         for path in &self.invocation.inputs {
             let language = Language::of(path, self.invocation.value(Setting::Language))?;
-            if !self.invocation.has(Setting::DryRun) {
-                std::fs::metadata(path).map_err(Error::io("read", path.display()))?;
+            // Builds ask for the host compiler's version with `nvcc .c -Xcompiler --version`.
+            if !matches!(language, Some(Language::Host(_))) {
+                self.require(path)?;
             }
             inputs.push((path.as_path(), language));
         }
@@ -190,6 +194,13 @@ impl Build<'_> {
             ));
         }
         Ok(inputs)
+    }
+
+    fn require(&self, file: &Path) -> Result<()> {
+        if !self.invocation.has(Setting::DryRun) {
+            std::fs::metadata(file).map_err(Error::io("read", file.display()))?;
+        }
+        Ok(())
     }
 
     fn in_output_folder(&self, name: impl AsRef<Path>) -> PathBuf {

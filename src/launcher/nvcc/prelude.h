@@ -9,6 +9,9 @@
 #include <nv/target>
 #endif
 #define __NVCC__ 1
+// clang leaves it empty, which `#if` does not take.
+#undef __CUDACC__
+#define __CUDACC__ 1
 
 // To clang every lambda is an ordinary class.
 #define __nv_is_extended_device_lambda_closure_type(...) false
