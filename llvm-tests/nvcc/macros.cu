@@ -15,6 +15,9 @@ value CUDA_API_PER_THREAD_DEFAULT_STREAM __CUDA_ARCH_SPECIFIC__ __CUDA_ARCH_FAMI
 #include <cooperative_groups.h>
 #include <cuda/std/functional>
 
+#ifndef CUTLASS_GRID_CONSTANT_SUPPORTED
+#error CUTLASS would copy its tensor maps to the stack
+#endif
 static_assert(__NVCC__ && _CCCL_CUDA_COMPILER(CLANG), "");
 
 template <class F> __global__ void call(F f, unsigned *out) {

@@ -13,6 +13,10 @@
 #undef __CUDACC__
 #define __CUDACC__ 1
 
+// CUTLASS takes it that clang has no __grid_constant__. Its tensor maps would then lie on the stack, where the GPU
+// cannot use them.
+#define CUTLASS_GRID_CONSTANT_SUPPORTED
+
 // To clang every lambda is an ordinary class.
 #define __nv_is_extended_device_lambda_closure_type(...) false
 #define __nv_is_extended_host_device_lambda_closure_type(...) false
