@@ -26,7 +26,7 @@
 #define __nvvm_atom_sys_min_gen_ull(...) __FATLINK_ATOM("sys.min.u64", "l", __VA_ARGS__)
 #define __nvvm_atom_sys_max_gen_ull(...) __FATLINK_ATOM("sys.max.u64", "l", __VA_ARGS__)
 
-// clang's loads with a cache hint count as pure, so they move out of loops and across fences. The prelude brings
+// clang's loads with a cache hint count as pure, so two become one even across a fence. The prelude brings
 // NVIDIA's.
 #define __ldcg __fatlink_ldcg
 #define __ldcs __fatlink_ldcs
