@@ -19,6 +19,8 @@
 // CHECK-DAG: EIATTR_EXPLICIT_CLUSTER
 // CHECK-DAG: Value: 0x28
 
+// RUN: echo '__global__ void __maxnreg__(40) child(); __global__ void k() { child<<<1, 1>>>(); }' > declared.cu
+// RUN: fatlink nvcc -dc declared.cu
 // RUN: echo '__global__ void __block_size__((64, 1, 1)) k() {}' > size.cu
 // RUN: not fatlink nvcc -arch=sm_90 -c size.cu 2>&1 | grep 'error: clang has no __block_size__'
 // RUN: echo '__global__ void __maxnreg__(40.5) k() {}' > real.cu

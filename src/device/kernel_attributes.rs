@@ -77,6 +77,9 @@ fn read<'c>(ir: &Ir<'c>) -> Result<IndexSet<(Value<'c>, Attribute)>> {
             continue;
         };
         let Some(name) = c_string(name).and_then(|name| name.strip_prefix(b"fatlink.")) else { continue };
+        if !kernel.is_defined() {
+            continue;
+        }
         // The first argument is the trace.
         let numbers = arguments.without_casts().initializer().filter(|_| kernel.is_gpu_kernel());
         let numbers: Option<Vec<_>> =
