@@ -37,7 +37,9 @@ config.test_exec_root = str(root / "target/lit")
 
 config.environment["PATH"] = os.pathsep.join([str(built), str(support), os.environ["PATH"]])
 config.environment["LC_ALL"] = "C"
-for name in ["HOME", "CARGO_HOME", "RUSTUP_HOME", "FATLINK_TOOLS"]:
+# An installation from git asks the registry.
+network = ["CARGO_HTTP_CAINFO", "CARGO_HTTP_PROXY", "HTTPS_PROXY", "https_proxy"]
+for name in ["HOME", "CARGO_HOME", "RUSTUP_HOME", "FATLINK_TOOLS", *network]:
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
