@@ -1,6 +1,7 @@
 // Host code has the functions that nvcc gives it without an include, with the same results.
 // RUN: source %S/Inputs/helpers.sh
-// RUN: diff <(nvcc -run %s) <(fatlink nvcc -run %s)
+// RUN: nvcc -run %s > theirs
+// RUN: fatlink nvcc -run %s | diff theirs -
 // RUN: fatlink nvcc -run %s -DUSING | FileCheck %s
 // CHECK: 1 2 4 3.5 {{.*}} 5 7
 // CHECK: 1 0 4 0.5
