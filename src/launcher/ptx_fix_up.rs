@@ -28,11 +28,11 @@ impl PtxFixUp {
         let (bitcode, context) = (host.contents()?, Context::create());
         let ir = Ir::parse_lazily(&context, &bitcode, source);
         let managed = marks::marked(&ir).into_iter().map(|variable| variable.name()).collect();
-        let ptx = Blob::open(&self.ptx)?.renamed(source);
-        let mut edited = device::fix_up_ptx(&ptx, &managed)?.map(|text| Blob::new(source, text));
+        let original = Blob::new(source, Blob::open(&self.ptx)?.contents()?.into_owned());
+        let mut edited = device::fix_up_ptx(&original, &managed)?.map(|text| Blob::new(source, text));
 
         // The host's bitcode would not do, since the attributes often depend on `__CUDA_ARCH__`.
-        if kernel_attributes::are_lost_in(&ptx)? {
+        if kernel_attributes::are_lost_in(&original)? {
             let folder = Scratch::new()?;
             let path = folder.path().join("device.bc");
             let mut front_end = cc1::up_to_optimiser(&self.compile, &path);
@@ -42,9 +42,12 @@ impl PtxFixUp {
                 return Ok(Some(ran));
             }
             let ir = Ir::parse_unverified(&context, &Blob::open(&path)?.renamed(source))?;
-            let text = kernel_attributes::add_to_ptx(edited.as_ref().unwrap_or(&ptx), &ir)?;
+            let text = kernel_attributes::add_to_ptx(edited.as_ref().unwrap_or(&original), &ir)?;
             edited = text.map(|text| Blob::new(source, text)).or(edited);
         }
-        edited.map_or(Ok(()), |text| output::write(&self.ptx, &text.into())).map(|()| None)
+        if let Some(text) = edited {
+            output::write(&self.ptx, &text.into())?;
+        }
+        Ok(None)
     }
 }
